@@ -1,0 +1,5 @@
+"""A provider that keeps each artifact in a private local file."""
+
+from dsh.spill_local._store import LocalSpillStore
+
+__all__ = ["LocalSpillStore"]
