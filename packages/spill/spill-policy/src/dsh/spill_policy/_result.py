@@ -1,0 +1,58 @@
+"""A tool call and its result, in terms that no framework owns."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+
+from dsh.spill import CallId, SessionId
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolCall:
+    """The call that produced a result."""
+
+    session_id: SessionId | None
+    """The session that will own the artifact. With `None`, nothing can be saved."""
+    tool_name: str
+    call_id: CallId
+    batch_size: int = 1
+    """How many calls the model made in this turn. They share `max_turn_bytes`."""
+
+    def __post_init__(self) -> None:
+        if self.batch_size < 1:
+            raise ValueError(
+                f"batch_size counts this call too, so it must be 1 or more, not {self.batch_size}"
+            )
+
+
+@dataclass(frozen=True)
+class TextBlock:
+    """Text that the model will see."""
+
+    text: str
+    _: KW_ONLY
+    label: str = "result"
+    """Blocks with one label are joined by newlines and saved as one artifact.
+
+    Give JSON that comes beside other text its own label, so that its artifact is valid JSON.
+    All labels share the one cap.
+    """
+
+
+@dataclass(frozen=True)
+class OtherBlock:
+    """Anything that is not text, such as an image. It is never measured or changed."""
+
+    value: object
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolResult:
+    """What a tool returned."""
+
+    content: Sequence[TextBlock | OtherBlock]
+    is_error: bool = False
+
+    def __post_init__(self) -> None:
+        for block in self.content:
+            if not isinstance(block, TextBlock | OtherBlock):
+                raise TypeError(f"content holds TextBlock and OtherBlock items, not {type(block).__name__}")
