@@ -1,0 +1,3 @@
+from dsh.spill_cli import main
+
+main()

@@ -1,0 +1,58 @@
+"""The command group, and how a failure reaches the user."""
+
+import importlib
+import logging
+import sys
+from typing import NoReturn
+
+import click
+
+from dsh.spill import SpillError
+from dsh.spill_cli._terminal import WarningHandler, warn
+
+# A command's module is imported only when it is used, so that each starts quickly.
+_COMMANDS = {
+    "run": "_capture",
+    "pipe": "_capture",
+    "grep": "_readback",
+    "read": "_readback",
+    "query": "_readback",
+    "cat": "_readback",
+    "mcp": "_mcp",
+    "ls": "_upkeep",
+    "prune": "_upkeep",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module = importlib.import_module(f"dsh.spill_cli.{_COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name)
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="dsh-spill-cli")
+def _group() -> None:
+    """Save long output privately, show a bounded preview, and read the rest back."""
+
+
+def main() -> NoReturn:
+    """Run the command line and exit. A mistake gets one line on stderr and status 2."""
+    logging.getLogger("dsh").addHandler(WarningHandler())
+    try:
+        sys.exit(_group.main(prog_name="dsh-spill", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+    except click.Abort:
+        sys.exit(130)
+    except click.ClickException as error:
+        warn(error.format_message())
+    except (SpillError, OSError) as error:
+        warn(str(error))
+    sys.exit(2)

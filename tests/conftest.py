@@ -1,0 +1,48 @@
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+REPO = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(autouse=True)
+def _own_environment(tmp_path_factory, monkeypatch):
+    """Keep every test, and each process that it starts, away from the developer's own store and cloud."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    for name in list(os.environ):
+        if name.startswith(("AWS_", "DSH_SPILL_")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def repo():
+    return REPO
+
+
+@pytest.fixture(scope="session")
+def require_program():
+    """Return a function that finds a program. Without it the test skips, or in CI fails."""
+
+    def find(name):
+        path = shutil.which(name, path=f"{REPO / '.tools/bin'}{os.pathsep}{os.environ['PATH']}")
+        if path is None:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is missing; .ci/run installs it")
+        return path
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def doc_blocks():
+    """Return a function that gives a page's code blocks whose fence says exactly `info`."""
+
+    def blocks(page, info="python"):
+        fences = re.findall(r"^```(.*)\n((?s:.*?))^```$", (REPO / page).read_text(encoding="utf-8"), re.M)
+        return [code for said, code in fences if said == info]
+
+    return blocks
