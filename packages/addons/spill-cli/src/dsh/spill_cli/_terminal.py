@@ -1,8 +1,11 @@
 """What the command writes for a person."""
 
 import logging
+import os
 import sys
+import time
 from contextlib import suppress
+from typing import Self
 
 
 def printable(text: str) -> str:
@@ -29,3 +32,30 @@ class WarningHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         warn(record.getMessage())
+
+
+class Progress:
+    """Shows the bytes and time so far on stderr, if that is a terminal, and erases itself at the end."""
+
+    _INTERVAL = 0.25
+
+    def __init__(self) -> None:
+        self._enabled = os.isatty(2)
+        self._started = self._drawn = time.monotonic()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        if self._drawn > self._started:
+            self._draw("")
+
+    def show(self, size: int) -> None:
+        if self._enabled and (now := time.monotonic()) - self._drawn >= self._INTERVAL:
+            self._drawn = now
+            self._draw(f"dsh-spill: {human_size(size)} in {now - self._started:.0f} s")
+
+    def _draw(self, text: str) -> None:
+        # The cursor goes back to the margin, so that a warning overwrites the line.
+        with suppress(OSError):
+            print(f"\r{text}\x1b[K", end="\r", file=sys.stderr, flush=True)
