@@ -1,5 +1,6 @@
 """Where output comes from. A source yields chunks, and an empty one whenever it is kept waiting."""
 
+import math
 import os
 import subprocess
 import time
@@ -47,7 +48,8 @@ class Command:
 
     def __init__(self, command: Sequence[str], signals: deque[int]) -> None:
         self._signals = signals
-        self._stops = 0
+        self._stopping = False
+        self._kill_at = math.inf
         # Inherited descriptors stay open, so that `diff <(a) <(b)` works.
         self._process = subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, close_fds=False
@@ -65,7 +67,7 @@ class Command:
             if readable(fd, _TICK) and not (chunk := os.read(fd, _CHUNK)):
                 break
             yield chunk
-            if exited and self._stops:
+            if exited and self._stopping:
                 return
             if chunk or not exited:
                 last_active = time.monotonic()
@@ -87,9 +89,15 @@ class Command:
     def _pass_signals_on(self) -> None:
         while self._signals:
             signum = self._signals.popleft()
-            self._stops += signum in STOP_SIGNALS
             if not typed_at_terminal(signum):
                 self._process.send_signal(signum)
+            if signum in STOP_SIGNALS:
+                # Asked once, a command may take its time. Asked twice, it must not hold its output hostage.
+                if self._stopping:
+                    self._kill_at = min(self._kill_at, time.monotonic() + _GRACE)
+                self._stopping = True
+        if time.monotonic() > self._kill_at:
+            self._process.kill()
 
     def _exits_within(self, seconds: float) -> bool:
         with suppress(subprocess.TimeoutExpired):

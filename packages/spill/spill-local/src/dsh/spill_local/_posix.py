@@ -4,6 +4,7 @@ import fcntl
 import os
 import shlex
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -159,8 +160,10 @@ def read_at(fd: int, start: int, length: int) -> bytes:
 
 def touch(fd: int) -> None:
     """Mark a file as used now. On a read-only mount, reading goes on without the mark."""
+    # The kernel's own stamp is too coarse to order saves and reads that follow each other closely.
+    now = time.time_ns()
     with suppress(OSError):
-        os.utime(fd)
+        os.utime(fd, ns=(now, now))
 
 
 def _is_our_file(status: os.stat_result) -> bool:

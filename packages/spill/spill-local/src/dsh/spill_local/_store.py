@@ -3,9 +3,11 @@
 import asyncio
 import os
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from datetime import timedelta
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,17 +16,21 @@ import platformdirs
 from dsh.spill import (
     SaveStreamSpill,
     SaveTextSpill,
+    SessionId,
     SpillInfo,
     SpillLocator,
     SpillRef,
     SpillStorageError,
     SpillStore,
 )
-from dsh.spill.provider import encode_chunks
+from dsh.spill.provider import encode_chunks, session_name
 from dsh.spill_local import _reader
+from dsh.spill_local._retention import LocalArtifact, PruneReport, Sweep, list_artifacts
+from dsh.spill_local._sweeper import Sweeper
 from dsh.spill_local._writer import Writer
 
 _T = TypeVar("_T")
+_DEFAULT_MAX_AGE = timedelta(days=30)
 _HINT = "Grep this file, or read it in parts."
 
 
@@ -32,13 +38,42 @@ class LocalSpillStore(SpillStore):
     """Keeps each artifact in a private file, `<root>/session-<hash>/<random>-<safe name>`.
 
     The locator is the file's path. The store is also a `SpillReader` and a `SpillStreamWriter`.
+    Limits are enforced in the background, from the first save on.
+
+    Args:
+        root: Where to keep artifacts; it is created when needed. The default, the user's cache
+            directory, keeps them for 30 days. Any other root keeps them for ever, unless it has limits.
+        max_age: Remove an artifact that has not been used for this long. A number counts seconds.
+        max_bytes: Remove the least recently used artifacts while their content totals more than this.
+        durable: Flush each artifact to the disk before its locator is returned.
     """
 
-    def __init__(self, root: str | os.PathLike[str] | None = None, *, durable: bool = False) -> None:
-        if root is not None and not os.fspath(root):
-            raise ValueError("root is empty; give a directory, or None for the user's cache directory")
-        self._root = Path(root or platformdirs.user_cache_dir("dsh-spill")).expanduser().absolute()
+    def __init__(
+        self,
+        root: str | os.PathLike[str] | None = None,
+        *,
+        max_age: timedelta | float | None = None,
+        max_bytes: int | None = None,
+        durable: bool = False,
+    ) -> None:
+        if root is None:
+            if max_age is not None or max_bytes is not None:
+                raise ValueError(
+                    "other applications share the default root and count on its 30 days, "
+                    "so max_age and max_bytes need a root of their own"
+                )
+            root, max_age = platformdirs.user_cache_dir("dsh-spill"), _DEFAULT_MAX_AGE
+        if not os.fspath(root) or "\0" in os.fspath(root):
+            raise ValueError(f"root must name a directory, not {root!r}")
+        self._root = Path(os.path.expanduser(root)).absolute()
         self._durable = durable
+        self._max_age, self._max_bytes = _limits(max_age, max_bytes)
+        if self._max_age == 0 or self._max_bytes == 0:
+            raise ValueError("a limit of 0 would remove what was just saved; for no limit, pass None")
+        self._sweeper = None
+        if self._max_age or self._max_bytes:
+            self._sweeper = Sweeper(self._root, self._max_age, self._max_bytes)
+            weakref.finalize(self, self._sweeper.stop)
 
     @property
     def root(self) -> Path:
@@ -91,13 +126,48 @@ class LocalSpillStore(SpillStore):
             return await asyncio.to_thread(_reader.describe, self._root, locator)
 
     async def read_range(self, locator: SpillLocator, /, start: int, length: int) -> bytes:
-        """Return part of an artifact."""
+        """Return part of an artifact, and count that as a use of it."""
         if start < 0 or length < 0:
             raise ValueError(f"start and length must not be negative, not {start} and {length}")
         with self._faults():
             return await asyncio.to_thread(_reader.read_range, self._root, locator, start, length)
 
+    async def artifacts(self, session_id: SessionId | None = None) -> list[LocalArtifact]:
+        """List the artifacts of one session or of all, oldest first. This renews none of them."""
+        with self._faults():
+            return await asyncio.to_thread(list_artifacts, self._root, _directory_of(session_id))
+
+    async def prune(
+        self,
+        *,
+        max_age: timedelta | float | None = None,
+        max_bytes: int | None = None,
+        session_id: SessionId | None = None,
+        dry_run: bool = False,
+    ) -> PruneReport:
+        """Enforce limits now, on one session or on all, and remove abandoned partial writes.
+
+        A limit that is not given is the store's own. With `dry_run`, only report.
+        """
+        age, size = _limits(max_age, max_bytes)
+        sweep = Sweep(
+            max_age=self._max_age if age is None else age,
+            max_bytes=self._max_bytes if size is None else size,
+            only_session=_directory_of(session_id),
+            dry_run=dry_run,
+        )
+        with self._faults():
+            return await asyncio.to_thread(sweep.run, self._root)
+
+    async def delete_session(self, session_id: SessionId, *, dry_run: bool = False) -> PruneReport:
+        """Remove all that a session saved. This also ends the locators that its forks inherited."""
+        sweep = Sweep(everything=True, only_session=session_name(session_id), dry_run=dry_run)
+        with self._faults():
+            return await asyncio.to_thread(sweep.run, self._root)
+
     def _saved(self, path: str, size: int) -> SpillRef:
+        if self._sweeper is not None:
+            self._sweeper.saved(size)
         return SpillRef(locator=SpillLocator(path), bytes=size, retrieval_hint=_HINT)
 
     @contextmanager
@@ -108,3 +178,20 @@ class LocalSpillStore(SpillStore):
             raise SpillStorageError(
                 f"cannot use spill root {self._root}: {error.strerror or error}"
             ) from error
+
+
+def _directory_of(session_id: SessionId | None) -> str | None:
+    return None if session_id is None else session_name(session_id)
+
+
+def _limits(max_age: timedelta | float | None, max_bytes: int | None) -> tuple[float | None, int | None]:
+    seconds = max_age.total_seconds() if isinstance(max_age, timedelta) else max_age
+    for name, value, kind in (
+        ("max_age", seconds, "a timedelta or seconds"),
+        ("max_bytes", max_bytes, "a number"),
+    ):
+        if value is not None and (not isinstance(value, int | float) or isinstance(value, bool)):
+            raise TypeError(f"{name} must be {kind}, not {value!r}")
+        if value is not None and not value >= 0:
+            raise ValueError(f"{name} must not be negative; got {value}")
+    return seconds, max_bytes

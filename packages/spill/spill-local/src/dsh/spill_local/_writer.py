@@ -8,7 +8,7 @@ from pathlib import Path
 from dsh.spill import SaveStreamSpill, SaveTextSpill, SpillInfo, SpillStorageError
 from dsh.spill.provider import artifact_name, session_name
 from dsh.spill_local._format import Record, partial_name, record_name, token_of
-from dsh.spill_local._posix import Directory, try_lock, write_all
+from dsh.spill_local._posix import Directory, touch, try_lock, write_all
 
 # Each retry needs a sweep to win a race of microseconds.
 _ATTEMPTS = 8
@@ -65,7 +65,7 @@ class Writer:
                 os.fsync(fd)
                 os.fsync(self._fd)
         # A slow stream's last write may be long past.
-        os.utime(self._fd)
+        touch(self._fd)
         self._session.link(self._partial, self._name)
         self._cleanup.callback(self._withdraw, self._name)
         if self._durable:
