@@ -1,0 +1,150 @@
+"""A server that is down, hung, slow or unwilling."""
+
+import asyncio
+import signal
+import traceback
+from contextlib import contextmanager
+
+import pytest
+from obstore.store import S3Store
+
+from dsh.spill import SpillStorageError
+from dsh.spill_policy import SpillPolicy, ToolCall
+from dsh.spill_s3 import S3SpillStore
+
+CALL = ToolCall(session_id="s1", tool_name="bash", call_id="c1")
+LINE = "0123456789 abcdefghijklmnopqrstuvwxyz\n"
+SMALL, LARGE = LINE * 3_000, LINE * 600_000
+# Short enough to wait out, and long enough that a busy machine never meets it by accident.
+DEADLINE = 1.0
+
+
+@contextmanager
+def fails_discreetly(message):
+    with pytest.raises(SpillStorageError, match=message) as caught:
+        yield
+    shown = "".join(traceback.format_exception(caught.value))
+    assert "127.0.0.1" not in shown
+    assert "dummy" not in shown
+
+
+async def each_operation_fails(store, save, locator, message):
+    async def check(operation):
+        with fails_discreetly(message):
+            await operation
+
+    operations = [save(store, SMALL), store.describe(locator), store.read_range(locator, 0, 9)]
+    await asyncio.gather(*map(check, operations))
+
+
+async def test_a_server_that_is_down_fails_before_the_deadline(store, save, url, dead_endpoint):
+    ref = await save(store, "text")
+    down = S3SpillStore.from_url(url, endpoint=dead_endpoint)
+    await each_operation_fails(down, save, ref.locator, "the connection failed")
+
+
+async def test_the_deadline_cuts_a_caller_built_stores_retries_short(store, save, url, dead_endpoint):
+    ref = await save(store, "text")
+    built = S3Store.from_url(url, endpoint=dead_endpoint, client_options={"allow_http": True})
+    await each_operation_fails(S3SpillStore(built, stall_timeout=0.3), save, ref.locator, "no progress")
+
+
+async def test_a_wrong_secret_is_named_as_the_cause(server, store, save, url):
+    ref = await save(store, "text")
+    denied = S3SpillStore.from_url(url, endpoint=server.endpoint, secret_access_key="dummy-wrong")
+    await each_operation_fails(denied, save, ref.locator, r"access was denied \(SignatureDoesNotMatch\)")
+
+
+async def test_a_missing_bucket_is_not_taken_for_an_expired_artifact(server, store, save, url):
+    locator = (await save(store, "text")).locator.replace("spills", "absent")
+    absent = S3SpillStore.from_url(url.replace("spills", "absent"), endpoint=server.endpoint)
+    with fails_discreetly("the bucket does not exist"):
+        await absent.describe(locator)
+
+
+async def test_plain_http_can_be_forbidden(server, save, url, monkeypatch):
+    monkeypatch.setenv("AWS_ALLOW_HTTP", "false")
+    with fails_discreetly("needs allow_http"):
+        await save(S3SpillStore.from_url(url, endpoint=server.endpoint), "text")
+
+
+async def test_a_frozen_server_leaves_the_text_inline_after_the_default_deadline(server, store, save, caplog):
+    ref = await save(store, "text")
+    policy = SpillPolicy(store)
+    server.process.send_signal(signal.SIGSTOP)
+    try:
+        results = await asyncio.gather(
+            policy.bound_text(CALL, LARGE),
+            asyncio.to_thread(policy.bound_text_sync, CALL, SMALL),
+            each_operation_fails(store, save, ref.locator, "no progress for 10 s"),
+        )
+    finally:
+        server.process.send_signal(signal.SIGCONT)
+    assert results[0] is LARGE
+    assert results[1] is SMALL
+    assert caplog.text.count("no progress for 10 s") == 2
+
+
+async def test_a_wire_that_hangs_during_an_upload_meets_the_deadline(relay, save, url):
+    relay.gate = lambda piece: relay.up < 7_000_000
+    with fails_discreetly("no progress for 1 s"):
+        await save(S3SpillStore.from_url(url, endpoint=relay.endpoint, stall_timeout=DEADLINE), LARGE)
+
+
+async def test_a_wire_that_hangs_during_a_download_meets_the_deadline(relay, store, save, url):
+    ref = await save(store, LARGE)
+    relay.gate = lambda piece: relay.down < 1_000_000
+    hanging = S3SpillStore.from_url(url, endpoint=relay.endpoint, stall_timeout=DEADLINE)
+    with fails_discreetly("no progress for 1 s"):
+        await hanging.read_range(ref.locator, 0, ref.bytes)
+
+
+async def test_a_lost_upload_ends_even_though_the_server_answers(relay, save, url):
+    relay.gate = lambda piece: LINE.encode() not in piece
+    with fails_discreetly("no progress for 2 s"):
+        await save(S3SpillStore.from_url(url, endpoint=relay.endpoint, stall_timeout=DEADLINE), SMALL * 2)
+
+
+async def test_slow_transfers_outlast_the_deadline(server, relay, store, save, url):
+    async def slow_source():
+        yield LARGE.encode()
+        await asyncio.sleep(2 * DEADLINE)
+        yield b"end"
+
+    # Each request for a part, or for all of `single`, takes twice the deadline or more.
+    relay.rate = 2_000_000
+    slow = S3SpillStore.from_url(url, endpoint=relay.endpoint, stall_timeout=DEADLINE)
+    single, multipart = LARGE[:4_000_000], LARGE[:6_000_000]
+    saved = await save(store, single)
+    data, *refs = await asyncio.gather(
+        slow.read_range(saved.locator, 0, saved.bytes),
+        save(slow, single),
+        save(slow, multipart),
+        save(S3SpillStore.from_url(url, endpoint=server.endpoint, stall_timeout=DEADLINE), slow_source()),
+    )
+    assert data.decode() == single
+    assert [server.fetch(ref.locator).decode() for ref in refs] == [single, multipart, LARGE + "end"]
+
+
+async def test_no_result_is_lost_when_the_server_is_killed_midway(server, relay, url):
+    def kill_during_the_upload(piece):
+        if relay.up > 7_000_000:
+            server.process.kill()
+        return True
+
+    store = S3SpillStore.from_url(url, endpoint=relay.endpoint)
+    policy = SpillPolicy(store)
+    before = await policy.bound_text(CALL, SMALL + "before")
+    relay.gate = kill_during_the_upload
+    try:
+        assert await policy.bound_text(CALL, LARGE) is LARGE
+        assert policy.bound_text_sync(CALL, SMALL) is SMALL
+    finally:
+        relay.gate = lambda piece: True
+        server.kill()
+        server.start()
+    after = await policy.bound_text(CALL, SMALL + "after")
+
+    for replacement, text in [(before, SMALL + "before"), (after, SMALL + "after")]:
+        locator = replacement.split("Full text: ")[1].split("\n")[0]
+        assert await store.read_range(locator, 0, 2**30) == text.encode()
