@@ -1,8 +1,10 @@
 """Every call that needs POSIX: signals, process groups and waiting on a descriptor."""
 
+import asyncio
 import os
 import select
 import signal
+import subprocess
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -59,3 +61,46 @@ def typed_at_terminal(signum: int) -> bool:
 
 def readable(fd: int, timeout: float) -> bool:
     return bool(select.select([fd], [], [], timeout)[0])
+
+
+def takes_at_once(fd: int, size: int) -> bool:
+    """Tell whether a write of `size` bytes would not block."""
+    return size <= select.PIPE_BUF and bool(select.select([], [fd], [], 0)[1])
+
+
+def claim_stdio() -> tuple[int, int]:
+    """Return private, blocking copies of stdin and stdout, and send stray output to stderr."""
+    stdin, stdout = os.dup(0), os.dup(1)
+    os.set_blocking(stdin, True)
+    os.set_blocking(stdout, True)
+    os.dup2(2, 1)
+    return stdin, stdout
+
+
+def first_stop_signal() -> asyncio.Future[int]:
+    """Catch the stop signals until the loop closes, and return a future for the first one."""
+    loop = asyncio.get_running_loop()
+    first: asyncio.Future[int] = loop.create_future()
+
+    def note(signum: int) -> None:
+        if not first.done():
+            first.set_result(signum)
+
+    for signum in STOP_SIGNALS:
+        if signal.getsignal(signum) != signal.SIG_IGN:
+            loop.add_signal_handler(signum, note, signum)
+    return first
+
+
+@contextmanager
+def group_killed_at_exit(pid: int) -> Iterator[None]:
+    """Kill the process group that `pid` leads when the block ends, or when we are killed inside it."""
+    # No handler sees SIGKILL, so a shell waits for its input to close, as it does however we end.
+    script = 'read _; kill -s KILL -- "-$1" 2>/dev/null'
+    with subprocess.Popen(
+        ["/bin/sh", "-c", script, "dsh-spill-guard", str(pid)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        start_new_session=True,
+    ):
+        yield

@@ -1,0 +1,105 @@
+"""The read-back tools, and the names that they go by."""
+
+import json
+import subprocess
+
+import pytest
+
+STATELESS = {
+    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+    "io.modelcontextprotocol/clientCapabilities": {},
+}
+
+
+def own(prefix):
+    return {f"{prefix}grep", f"{prefix}read", f"{prefix}query"}
+
+
+def call(name, id=1, **params):
+    return {"id": id, "method": "tools/call", "params": {"name": name, **params}}
+
+
+def test_a_list_loses_only_its_output_schemas(proxy):
+    tool = {"name": "a", "inputSchema": {"properties": {"outputSchema": {}}}, "future": 1.5}
+    page = {"tools": [{**tool, "outputSchema": {}}], "nextCursor": "2", "ttlMs": 9, "cacheScope": "public"}
+    assert proxy.exchange("tools/list", {}, result=page)["result"] == {**page, "tools": [tool]}
+
+
+def test_the_tools_are_added_once_to_each_listing(proxy):
+    for _ in range(2):
+        assert proxy.list_tools("a", nextCursor="2") == ["a"]
+        assert sorted(proxy.list_tools("b")) == sorted({"b"} | own("spill_"))
+
+
+def test_a_clash_on_any_page_renames_our_tools_and_the_hint(proxy, long_log, locators):
+    proxy.list_tools("spill_read", nextCursor="2")
+    assert set(proxy.list_tools("spill2_grep")) == {"spill2_grep"} | own("spill3_")
+
+    notice = proxy.result_of({"content": [{"type": "text", "text": long_log}]}, tool="spill_read")
+    notice = notice["content"][0]["text"]
+    assert "spill3_grep" in notice
+    assert "spill_grep" not in notice
+    proxy.client.send(
+        call("spill3_grep", arguments={"locator": locators(notice)[0], "pattern": "line 2500 "})
+    )
+    assert "line 2500 of" in proxy.client.receive()["result"]["content"][0]["text"]
+
+
+def test_a_clash_that_comes_later_is_avoided_too(proxy):
+    assert set(proxy.list_tools()) == own("spill_")
+    assert set(proxy.list_tools("spill_query")) == {"spill_query"} | own("spill2_")
+
+
+@pytest.mark.parametrize("meta", [{}, {"_meta": STATELESS}], ids=["handshake", "stateless"])
+def test_a_call_before_any_listing_reaches_the_tool_s_owner(proxy, meta):
+    sent = proxy.client.send(call("spill_read", **meta))
+    pages = [({}, {"tools": [], "nextCursor": "2"}), ({"cursor": "2"}, {"tools": [{"name": "spill_read"}]})]
+    for cursor, page in pages:
+        asked = proxy.server.receive()
+        assert (asked["method"], asked["params"]) == ("tools/list", {**meta, **cursor})
+        proxy.server.send({"id": asked["id"], "result": page})
+    assert proxy.server.line() == sent
+
+    proxy.client.send(call("spill2_read", id=2, **meta))
+    reply = proxy.client.receive()
+    assert (reply["id"], reply["result"]["isError"]) == (2, True)
+    assert reply["result"].get("resultType") == ("complete" if meta else None)
+
+
+def test_a_server_that_cannot_list_leaves_the_names_to_us(proxy):
+    proxy.client.send(call("spill_read", arguments={"locator": "nowhere"}))
+    proxy.server.send({"id": proxy.server.receive()["id"], "error": {"code": -32601, "message": "No."}})
+    assert "not from this store" in proxy.client.receive()["result"]["content"][0]["text"]
+    proxy.ping()
+
+
+def test_a_file_that_is_no_artifact_cannot_be_read(proxy, tmp_path):
+    (tmp_path / "notes.txt").write_text("private words")
+    proxy.list_tools()
+    for arguments in ({"locator": str(tmp_path / "notes.txt")}, {"locator": 1.5}, {"line": "x"}, [], None):
+        proxy.client.send(call("spill_read", arguments=arguments))
+        result = proxy.client.receive()["result"]
+        assert result["isError"]
+        assert "private words" not in json.dumps(result)
+
+
+def test_a_whole_number_may_be_written_as_a_float(proxy, long_log, locators):
+    proxy.list_tools()
+    [locator] = locators(
+        proxy.result_of({"content": [{"type": "text", "text": long_log}]})["content"][0]["text"]
+    )
+    proxy.client.send(call("spill_read", arguments={"locator": locator, "line": 2501.0, "count": 1.0}))
+    assert "line 2500 of" in proxy.client.receive()["result"]["content"][0]["text"]
+
+
+def test_the_prefix_can_be_chosen(start):
+    proxy = start("--tool-prefix", "files_spill_")
+    assert set(proxy.list_tools()) == own("files_spill_")
+
+
+@pytest.mark.parametrize(
+    "arguments", [[], ["--tool-prefix", "a b", "cat"], ["--max-inline-bytes", "9", "cat"]]
+)
+def test_a_mistake_on_the_command_line_gets_one_line(arguments):
+    done = subprocess.run(["dsh-spill", "mcp", *arguments], capture_output=True, stdin=subprocess.DEVNULL)
+    assert (done.returncode, done.stdout, done.stderr.count(b"\n")) == (2, b"", 1)
