@@ -1,6 +1,7 @@
 """Tools with which a model searches and reads what was spilled. Each framework's adapter is a submodule."""
 
 from dsh.spill_agents._definitions import ToolDefinition
+from dsh.spill_agents._page import Answer
 from dsh.spill_agents._tools import SpillTools
 
-__all__ = ["SpillTools", "ToolDefinition"]
+__all__ = ["Answer", "SpillTools", "ToolDefinition"]

@@ -1,12 +1,12 @@
 """The tools as a model sees them, and how its arguments are checked against them."""
 
-import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from dsh.spill import SpillError
+from dsh.spill_agents._page import HUGE
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ _LOCATOR = ("string", "The locator in the dsh-spill notice.")
 # Search comes first: it is the cheapest way to an answer, and models favour what they read first.
 _TOOLS = {
     "grep": (
-        "Search a saved tool output. Gives numbered matching lines, or the text around a match in a long line.",
+        "Search a saved tool output. Gives numbered lines, or the text around each match in a long line.",
         {
             "locator": _LOCATOR,
             "pattern": ("string", "A regular expression (RE2: no lookaround or backreferences)."),
@@ -34,13 +34,13 @@ _TOOLS = {
         },
     ),
     "read": (
-        "Read numbered lines of a saved tool output. Give one of line, tail and byte.",
+        "Read numbered lines of a saved tool output. Start at a line or a byte, or ask for the tail.",
         {
             "locator": _LOCATOR,
             "line": ("integer", "The first line to read. Default 1."),
             "count": ("integer", "The most lines to read. Default 200."),
             "tail": ("integer", "Read this many lines at the end."),
-            "byte": ("integer", "The offset to read from, as inside a long line."),
+            "byte": ("integer", "The offset to read from, as inside a long line, or where a tail ends."),
         },
     ),
     "query": (
@@ -52,6 +52,15 @@ _TOOLS = {
             "byte": ("integer", "The offset in the result to show from, to continue a query."),
         },
     ),
+}
+DEFAULT_COUNT = 200
+DEFAULT_CONTEXT = 2
+_DEFAULTS = {
+    "count": DEFAULT_COUNT,
+    "context": DEFAULT_CONTEXT,
+    "ignore_case": False,
+    "literal": False,
+    "slurp": False,
 }
 _REQUIRED = ("locator", "pattern", "filter")
 _WANTED = {"string": "a string", "integer": "a whole number", "boolean": "true or false"}
@@ -77,7 +86,7 @@ def define(prefix: str, *, query: bool) -> tuple[ToolDefinition, ...]:
 
 
 def parse(tool: str, arguments: object) -> dict[str, Any]:
-    """Return the arguments that were given, each in its schema's type, or raise `SpillError`."""
+    """Return the arguments that differ from their defaults, each in its type, or raise `SpillError`."""
     known = _TOOLS[tool][1]
     names = ", ".join(known)
     if not isinstance(arguments, Mapping):
@@ -97,7 +106,7 @@ def parse(tool: str, arguments: object) -> dict[str, Any]:
     for name in known:
         if name in _REQUIRED and name not in parsed:
             raise SpillError(f"Send {name} too. {known[name][1]}")
-    return parsed
+    return {name: value for name, value in parsed.items() if value != _DEFAULTS.get(name)}
 
 
 def _convert(value: object, kind: str) -> str | int | bool | None:
@@ -108,9 +117,8 @@ def _convert(value: object, kind: str) -> str | int | bool | None:
     if kind == "boolean":
         return {"true": True, "1": True, "false": False, "0": False}.get(str(value).strip().lower())
     with suppress(ValueError):
-        if not isinstance(value, bool):
-            number = float(value.replace(",", "")) if isinstance(value, str) else value
-            # Beyond any artifact's size, and short enough to repeat in an answer.
-            number = max(-(10**15), min(number, 10**15)) if number == number else math.nan
-            return int(number) if number == int(number) else None
+        number = float(value.replace(",", "")) if isinstance(value, str) else value
+        number = min(max(number, -HUGE), HUGE)
+        if number == int(number) and not isinstance(value, bool):
+            return int(number)
     return None

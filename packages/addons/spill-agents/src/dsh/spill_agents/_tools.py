@@ -1,13 +1,13 @@
-"""The read-back tools."""
+"""The read-back tools: from a model's call to an artifact that it may open."""
 
 import asyncio
-import importlib.util
+import contextvars
 import inspect
+import math
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
-
-import re2
 
 from dsh.spill import (
     SessionId,
@@ -18,12 +18,38 @@ from dsh.spill import (
     SpillReader,
     SpillRef,
 )
+from dsh.spill_agents import _wording
+from dsh.spill_agents._artifact import Artifact, Index, IndexCache
 from dsh.spill_agents._definitions import ToolDefinition, define, parse
-from dsh.spill_policy.text import clip_head, decode, split_lines
+from dsh.spill_agents._grep import grep
+from dsh.spill_agents._page import Answer, Page
+from dsh.spill_agents._query import QueryLimits, jq_folder, query
+from dsh.spill_agents._read import read
+
+# The arguments that say where a page starts. The next call repeats all the others.
+_PLACE = ("line", "tail", "byte")
+# What a model copies along with a locator.
+_WRAPPING = " \t\r\n\"'`\u2018\u2019\u201c\u201d<>[](),."
 
 
 class SpillTools:
-    """Searches, reads and queries a store's artifacts for a model."""
+    """Lets a model search, read and query a store's artifacts. Threads and event loops can share one.
+
+    Every answer fits `max_bytes` and, if there is more, ends with the next call. A mistake by the model
+    raises a `SpillError` whose message says what to send; hand it to the model as a tool error.
+
+    Args:
+        store: Any `SpillReader`.
+        max_bytes: The cap on an answer, in UTF-8 bytes. At least 1,024.
+        authorize: Tells whether a caller's session may read an artifact. It may be async, and is asked at
+            every call. A denial looks like absence. By default, whoever has a locator may read it.
+        prefix: Starts each tool's name.
+        max_seconds: How long a search or a query may run.
+        max_query_memory: The most memory that a query may use, in bytes.
+        max_query_bytes: The size of the largest artifact that may be queried.
+        format_call: Writes the next call, given a tool's name and arguments, for a host that offers the
+            tools in another form, such as shell commands.
+    """
 
     def __init__(
         self,
@@ -32,71 +58,153 @@ class SpillTools:
         max_bytes: int = 16_384,
         authorize: Callable[[SessionId | None, SpillInfo], bool | Awaitable[bool]] | None = None,
         prefix: str = "spill_",
+        max_seconds: float = 10.0,
+        max_query_memory: int = 2 * 2**30,
+        max_query_bytes: int = 128 * 2**20,
+        format_call: Callable[[str, Mapping[str, str | int | bool]], str] | None = None,
     ) -> None:
         if not isinstance(store, SpillReader):
             raise TypeError(f"store must be a SpillReader, which {type(store).__name__} is not")
-        self._store, self._max_bytes, self._authorize, self._prefix = store, max_bytes, authorize, prefix
-        self._definitions = define(prefix, query=importlib.util.find_spec("jq") is not None)
+        for name, size, least in (
+            ("max_bytes", max_bytes, 1024),
+            ("max_query_memory", max_query_memory, 64 * 2**20),
+            ("max_query_bytes", max_query_bytes, 1),
+        ):
+            if not isinstance(size, int) or size < least:
+                raise ValueError(f"{name} must be a whole number of bytes, at least {least}, not {size!r}")
+        if not 0 < max_seconds < math.inf:
+            raise ValueError(f"max_seconds must be a positive number, not {max_seconds}")
+        if not re.fullmatch(r"[A-Za-z0-9_.-]{0,59}", prefix):
+            raise ValueError(f"prefix must be up to 59 letters, digits, dots, dashes or _, not {prefix!r}")
+        for name, function in (("authorize", authorize), ("format_call", format_call)):
+            if function is not None and not callable(function):
+                raise TypeError(f"{name} must be a function, not {type(function).__name__}")
+        self._store = store
+        self._max_bytes = max_bytes
+        self._authorize = authorize
+        self._prefix = prefix
+        self._limits = QueryLimits(max_seconds, max_query_memory, max_query_bytes)
+        self._format_call = format_call or _wording.tool_call
+        self._can_query = jq_folder() is not None
+        self._definitions = define(prefix, query=self._can_query)
+        self._indexes = IndexCache()
 
     @property
     def definitions(self) -> tuple[ToolDefinition, ...]:
+        """The tools to offer a model, search first. Without the `jq` extra there is no query tool."""
         return self._definitions
 
     def hint(self, ref: SpillRef) -> str:
-        p = self._prefix
-        query = f", or for JSON {p}query" if len(self._definitions) == 3 else ""
-        return f"Search it with {p}grep; then use {p}read{query}."
-
-    async def read(self, locator: str, *, session: SessionId | None = None, **options: Any) -> str:
-        return await self.call(self._prefix + "read", {"locator": locator, **options}, session=session)
+        """Return advice that names these tools, for `SpillPolicy(hint=tools.hint)`."""
+        return _wording.hint(self._prefix, query=self._can_query and ref.bytes <= self._limits.document)
 
     async def grep(
-        self, locator: str, pattern: str, *, session: SessionId | None = None, **options: Any
+        self,
+        locator: str,
+        pattern: str,
+        *,
+        ignore_case: bool = False,
+        literal: bool = False,
+        context: int = 2,
+        byte: int | None = None,
+        session: SessionId | None = None,
     ) -> str:
-        arguments = {"locator": locator, "pattern": pattern, **options}
-        return await self.call(self._prefix + "grep", arguments, session=session)
-
-    async def query(self, locator: str, filter: str, *, session: SessionId | None = None) -> str:
+        """Return the lines from offset `byte` on that match an RE2 pattern, with `context` lines around."""
+        options = {"ignore_case": ignore_case, "literal": literal, "context": context, "byte": byte}
         return await self.call(
-            self._prefix + "query", {"locator": locator, "filter": filter}, session=session
+            self._prefix + "grep", {"locator": locator, "pattern": pattern, **options}, session=session
         )
 
-    def call_sync(self, name: str, arguments: Mapping[str, Any], *, session: SessionId | None = None) -> str:
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(asyncio.run, self.call(name, arguments, session=session)).result()
+    async def read(
+        self,
+        locator: str,
+        *,
+        line: int = 1,
+        count: int = 200,
+        tail: int | None = None,
+        byte: int | None = None,
+        session: SessionId | None = None,
+    ) -> str:
+        """Return `count` numbered lines from `line` or from offset `byte`, or else the last `tail` lines.
+
+        With both `tail` and `byte`, the lines are the last before that offset.
+        """
+        arguments = {"locator": locator, "line": line, "count": count, "tail": tail, "byte": byte}
+        return await self.call(self._prefix + "read", arguments, session=session)
+
+    async def query(
+        self,
+        locator: str,
+        filter: str,
+        *,
+        slurp: bool = False,
+        byte: int | None = None,
+        session: SessionId | None = None,
+    ) -> str:
+        """Return a jq filter's results as lines of JSON, from offset `byte` of that text on.
+
+        The filter runs on each JSON value in the artifact, or with `slurp` on an array of them all.
+        """
+        arguments = {"locator": locator, "filter": filter, "slurp": slurp, "byte": byte}
+        return await self.call(self._prefix + "query", arguments, session=session)
 
     async def call(self, name: str, arguments: Mapping[str, Any], *, session: SessionId | None = None) -> str:
-        if name not in [tool.name for tool in self._definitions]:
-            raise SpillError("There is no such tool.")
+        """Run a tool with the arguments that a model sent. `session` is the caller, as the host knows it."""
+        return (await self.answer(name, arguments, session=session)).text
+
+    def call_sync(self, name: str, arguments: Mapping[str, Any], *, session: SessionId | None = None) -> str:
+        """Do `call` from any thread, with or without a running event loop."""
+        context = contextvars.copy_context()
+        with ThreadPoolExecutor(1, thread_name_prefix="dsh-spill") as thread:
+            work = self.call(name, arguments, session=session)
+            return thread.submit(lambda: context.run(asyncio.run, work)).result()
+
+    async def answer(
+        self, name: str, arguments: Mapping[str, Any], *, session: SessionId | None = None
+    ) -> Answer:
+        """Do `call`, and return the outcome with the text."""
+        names = [definition.name for definition in self._definitions]
+        if name not in names:
+            raise SpillError(
+                _wording.NO_JQ if name == self._prefix + "query" else _wording.no_such_tool(names)
+            )
         tool = name.removeprefix(self._prefix)
         given = parse(tool, arguments)
-        locator = SpillLocator(given["locator"].strip().strip("\"'`"))
-        info = await self._store.describe(locator)
+        artifact = await self._open(given.pop("locator"), session)
+        kept = {key: value for key, value in given.items() if key not in _PLACE}
+        page = Page(self._max_bytes, self._format_call, name, {"locator": artifact.locator, **kept})
+        try:
+            if tool == "read":
+                answer = await read(artifact, page, **given)
+            elif tool == "grep":
+                answer = await grep(artifact, page, self._limits.seconds, **given)
+            else:
+                answer = await query(artifact, page, self._limits, **given)
+        except SpillError:
+            await artifact.confirm()
+            raise
+        await artifact.confirm()
+        return answer
+
+    async def _open(self, sent: str, session: SessionId | None) -> Artifact:
+        # A locator is opaque and may itself end in a dot or a bracket, so it is first tried as it came.
+        locator = SpillLocator(sent)
+        try:
+            index = await self._index(locator)
+        except SpillNotFoundError:
+            locator = SpillLocator(sent.strip(_WRAPPING).removeprefix("Full text:").strip(_WRAPPING))
+            if locator == sent:
+                raise
+            index = await self._index(locator)
         if self._authorize is not None:
-            allowed = self._authorize(session, info)
+            allowed = self._authorize(session, index.info)
             if not (await allowed if inspect.isawaitable(allowed) else allowed):
                 raise SpillNotFoundError.gone()
-        data = await self._store.read_range(locator, 0, info.bytes)
-        rows = [b"%d:%s" % row for row in enumerate(split_lines(data), 1)]
-        if tool == "query":
-            import jq
+        return Artifact(self._store, locator, index)
 
-            try:
-                rows = [jq.compile(given["filter"]).input_text(decode(data)).text().encode()]
-            except ValueError as error:
-                raise SpillError(str(error)[:300]) from None
-        elif tool == "grep":
-            options = re2.Options()
-            options.literal = given.get("literal", False)
-            options.case_sensitive = not given.get("ignore_case")
-            options.log_errors = False
-            try:
-                pattern = re2.compile(given["pattern"].encode(), options)
-            except re2.error:
-                raise SpillError("Bad pattern. Send RE2 syntax, or literal=true.") from None
-            rows = [row for row in rows if pattern.search(row.partition(b":")[2])]
-        elif given.get("tail"):
-            rows = rows[-given["tail"] :]
-        else:
-            rows = rows[given.get("line", 1) - 1 :][: given.get("count", 200)]
-        return decode(clip_head(b"\n".join(rows), self._max_bytes))
+    async def _index(self, locator: SpillLocator) -> Index:
+        index = self._indexes.get(locator)
+        if index is None:
+            index = Index(await self._store.describe(locator))
+            self._indexes.add(locator, index)
+        return index

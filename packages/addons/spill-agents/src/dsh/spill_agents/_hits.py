@@ -1,0 +1,180 @@
+"""Finds the matches in one block of an artifact, and the text to show with each. No I/O happens here."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from dsh.spill_agents import _wording
+from dsh.spill_agents._artifact import count_newlines
+from dsh.spill_agents._page import HUGE, size_of
+from dsh.spill_agents._pattern import Pattern, Span
+from dsh.spill_agents._visible import Visible
+from dsh.spill_policy.text import char_start, clip_head, clip_tail, decode
+
+# Context lines lie within this many stored bytes of their match. A block's margins hold at least as many.
+NEAR = 16 * 1024
+# A line that shows in more bytes than this is shown in windows.
+_WIDTH = 1000
+_LABEL_BYTES = len(_wording.piece(HUGE, HUGE, HUGE, HUGE) + ":\n" + _wording.GROUP_BREAK + "\n")
+
+
+class Row(NamedTuple):
+    line: int
+    """How many lines after the one that the block's data starts in."""
+    mark: str
+    text: str
+    piece: tuple[int, ...] = ()
+    """For part of a line: the stored offsets of its start, its end and any match."""
+
+    def show(self, first_line: int) -> str:
+        line = first_line + self.line
+        return f"{_wording.piece(line, *self.piece) if self.piece else line}{self.mark}{self.text}"
+
+
+class Hit(NamedTuple):
+    """A matching line, or one match in a long line, with its context. It always fits a page."""
+
+    rows: list[Row]
+    start: int
+    """The stored offset from which a search finds this hit first."""
+    end: int
+    """The stored offset from which a search finds the next."""
+
+
+@dataclass(frozen=True)
+class Search:
+    pattern: Pattern
+    context: int
+    room: int
+    first_line: int
+    """A line number as long as any in the artifact, to measure rows by."""
+
+    @property
+    def width(self) -> int:
+        return min(_WIDTH, self.room - _LABEL_BYTES, self.room // 2)
+
+    def size(self, row: Row) -> int:
+        return size_of(row.show(self.first_line)) + 1
+
+
+class Block:
+    """The `data` at offset `start`, which is the `last` of the artifact or not."""
+
+    def __init__(self, search: Search, data: bytes, start: int, *, last: bool) -> None:
+        self._search = search
+        self._opens_line = start == 0
+        self._stop = start + len(data)
+        self._visible = Visible(data + b"\n" if last and not data.endswith(b"\n") else data, start)
+        self._text = self._visible.text
+
+    def hits(self, own: range, cursor: int) -> list[Hit]:
+        """Return the hits that start at the offsets in `own`, until they are more than a page.
+
+        What is before offset `cursor` has been dealt with, and is neither searched nor shown again.
+        """
+        end = self._visible.index(own.stop) if own.stop < self._stop else len(self._text)
+        floor = self._visible.index(cursor)
+        match = self._find(max(floor, self._visible.index(own.start)))
+        hits: list[Hit] = []
+        size = line = counted = 0
+        while match and match[0] < end and size <= self._search.room:
+            line += count_newlines(self._text, counted, match[0])
+            counted = match[0]
+            hit, floor, match = self._hit(match, line, floor)
+            hits.append(hit)
+            size += sum(len(row.show(1)) + 1 for row in hit.rows)
+        return hits
+
+    def _find(self, start: int) -> Span | None:
+        # The last byte is a newline that no line follows, or a cut that `$` must not take for a line's end.
+        return self._search.pattern.search(self._text, start, len(self._text) - 1)
+
+    def _hit(self, match: Span, line: int, floor: int) -> tuple[Hit, int, Span | None]:
+        """Return a match's hit, which shows nothing before `floor`, with the new floor and the next match."""
+        text, visible, search = self._text, self._visible, self._search
+        at = visible.stored(match[0])
+        near, far = visible.index(at - NEAR), visible.index(at + NEAR)
+        # Either end of the line is -1 if it is not near.
+        line_start = text.rfind(b"\n", max(near - 1, 0), match[0]) + 1
+        if line_start == 0 and not (near == 0 and self._opens_line):
+            line_start = -1
+        line_end = text.find(b"\n", match[0], far)
+        # A line that is mostly escapes must count as long, or short, for all its matches alike.
+        compact = (
+            min(line_start, line_end) >= 0
+            and visible.stored(line_end) - visible.stored_end(line_start) < NEAR
+        )
+        if compact and clip_head(whole := text[line_start:line_end], search.width) == whole:
+            row, start, end = Row(line, ":", decode(whole)), line_start, line_end + 1
+            following = self._find(end)
+        else:
+            row, start, end, following = self._window(line, match, floor)
+
+        spare = (search.room - search.size(row) - len(_wording.GROUP_BREAK + "\n")) // 2
+        before, after = [], []
+        if line_start >= 0:
+            before = self._context(self._lines_before(line_start, max(floor, near)), line, -1, spare)
+        if line_end >= 0:
+            ceiling = min(following[0], far) if following else far
+            after = self._context(self._lines_after(line_end + 1, ceiling), line, 1, spare)
+        start = before[-1][1][0] if before else start
+        end = after[-1][1][1] + 1 if after else end
+        rows = [*(row for row, _ in reversed(before)), row, *(row for row, _ in after)]
+        hit = Hit(rows, visible.stored_end(start), visible.stored_end(end))
+        return hit, end, following
+
+    def _window(self, line: int, match: Span, floor: int) -> tuple[Row, int, int, Span | None]:
+        """Return the row for a match in a long line, its span, and the next match.
+
+        Windows never overlap: each stops where the next match starts. One that cannot hold all of its match
+        leaves the rest to be searched again.
+        """
+        text, visible = self._text, self._visible
+        side = self._search.width // 6
+        at = char_start(text, match[0])
+        start = at - len(clip_tail(text[max(at - side - 3, min(floor, at)) : at].rpartition(b"\n")[2], side))
+        rest = text[at : at + 6 * side + 3].partition(b"\n")[0]
+        # An empty match takes a whole window, or there would be one for each character.
+        core = len(clip_head(rest, 4 * side))
+        core = min(core, match[1] - at) if match[1] > match[0] else core
+        end = at + core + len(clip_head(rest[core:], side))
+        following = self._find(at + core)
+        if following and following[0] == end == at + len(rest):
+            following = self._find(end + 1)
+        elif following and following[0] < end:
+            end = char_start(text, following[0])
+        piece = (
+            visible.stored(start),
+            max(visible.stored_end(end), visible.stored(start) + 1),
+            visible.stored(at),
+        )
+        row = Row(line, ":", decode(text[start:end]), piece)
+        return row, start, end + (text[end : end + 1] == b"\n"), following
+
+    def _context(self, spans: Iterator[Span], line: int, step: int, spare: int) -> list[tuple[Row, Span]]:
+        """Return a row for each of the lines, outwards from the match, while they fit in `spare` bytes."""
+        rows = []
+        for distance, (start, end) in zip(range(1, self._search.context + 1), spans, strict=False):
+            shown = clip_head(self._text[start:end], self._search.width)
+            piece: tuple[int, ...] = ()
+            if len(shown) < end - start:
+                shown = clip_head(shown, self._search.width // 3)
+                piece = (self._visible.stored(start), self._visible.stored_end(start + len(shown)))
+            row = Row(line + step * distance, "-", decode(shown), piece)
+            spare -= self._search.size(row)
+            if spare < 0:
+                break
+            rows.append((row, (start, end)))
+        return rows
+
+    def _lines_before(self, start: int, floor: int) -> Iterator[Span]:
+        while start > floor:
+            end = start - 1
+            start = self._text.rfind(b"\n", 0, end) + 1
+            if start >= floor and (start or self._opens_line):
+                yield start, end
+
+    def _lines_after(self, start: int, ceiling: int) -> Iterator[Span]:
+        while (end := self._text.find(b"\n", start, ceiling)) >= 0:
+            yield start, end
+            start = end + 1

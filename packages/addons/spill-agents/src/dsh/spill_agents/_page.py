@@ -1,0 +1,54 @@
+"""The frame of an answer: its budget, and the call that continues it."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from dsh.spill import SpillError
+from dsh.spill_agents import _wording
+from dsh.spill_policy.text import decode, encode
+
+Argument = str | int | bool
+FormatCall = Callable[[str, Mapping[str, Argument]], str]
+
+# No number in an answer is longer, since arguments are held to this.
+HUGE = 10**15
+# The most that a footer takes beside its call, with a newline to spare for whoever prints the answer.
+_FOOTER_BYTES = 200
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A tool's text, with its outcome for a caller that needs more than text."""
+
+    text: str
+    status: Literal[0, 1, 2] = 0
+    """As grep exits: 1 if a search found nothing, 2 if an error or a limit cut the work short, or else 0."""
+
+
+def size_of(text: str) -> int:
+    return len(encode(text))
+
+
+class Page:
+    """Knows how much an answer may hold, and how to ask for the next.
+
+    `kept` are the arguments that the next call repeats.
+    """
+
+    def __init__(self, max_bytes: int, format_call: FormatCall, name: str, kept: dict[str, Argument]) -> None:
+        self._format_call, self._name, self._kept = format_call, name, kept
+        reserved = size_of(self.call(tail=HUGE, byte=HUGE))
+        if reserved > max_bytes // 2:
+            self._kept = {k: _wording.AS_BEFORE if isinstance(v, str) else v for k, v in kept.items()}
+            reserved = size_of(self.call(tail=HUGE, byte=HUGE))
+        self.room = max_bytes - reserved - _FOOTER_BYTES
+        """The bytes left for rows, each with its newline."""
+        if self.room < 256:
+            raise SpillError(f"A cap of {max_bytes} bytes leaves no room for an answer; raise it.")
+
+    def call(self, **changed: Argument) -> str:
+        return decode(encode(self._format_call(self._name, self._kept | changed)))
+
+    def answer(self, rows: Iterable[str], footer: str, status: Literal[0, 1, 2] = 0) -> Answer:
+        return Answer("\n".join([*rows, footer]), status)

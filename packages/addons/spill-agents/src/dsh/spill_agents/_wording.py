@@ -1,0 +1,128 @@
+"""The words that the model reads in answers and errors. The tools' descriptions are in `_definitions`."""
+
+import json
+from collections.abc import Mapping
+
+AS_BEFORE = "<as before>"
+EMPTY = "[The output is empty.]"
+GROUP_BREAK = "--"
+NO_MORE_MATCHES = "No more matches."
+MORE_MATCHES = "There are more matches."
+MORE_RESULTS = "The result goes on."
+FROM_THE_END = "Lines are numbered from the end: -1 is the last."
+NO_MATCH = "No match."
+NO_JQ = "Queries need the jq extra of dsh-spill-agents, which is not installed. Search with grep instead."
+NO_MORE_RESULTS = "[The result ends before that byte.]"
+NO_RESULT = "[The filter gave no result.]"
+LINE_AND_TAIL = "Send line or tail, not both."
+EMPTY_PATTERN = "The pattern is empty. Send text to look for."
+PATTERN_TOO_LARGE = "The pattern is too large. Send a shorter one, with smaller {n,m} counts."
+ONE_LINE_TIP = "A match cannot span lines; search for one line and raise context."
+BAR_TIP = r"\| is a plain bar; for either of two, write a|b."
+NO_MODULES = "modules cannot be loaded; send one self-contained filter"
+NO_INPUTS = "input and inputs are not available; set slurp to get all values as one array"
+
+# Syntax that RE2 lacks, by how it starts, with what to do instead.
+_LOOKAROUND = "Lookaround is not supported. Match the neighbouring text too, or use [^...] or \\b."
+_BACKREFERENCE = "Backreferences are not supported. Repeat the group's pattern instead."
+_ATOMIC = "Atomic groups and possessive repeats are not supported. Use plain ones."
+_ALTERNATIVES = {
+    ("(?=", "(?!", "(?<=", "(?<!", r"\K"): _LOOKAROUND,
+    ("(?P=", r"\k", r"\g", *(rf"\{digit}" for digit in range(1, 10))): _BACKREFERENCE,
+    ("(?>", "*+", "++", "?+"): _ATOMIC,
+    (r"\u", r"\U"): r"Write a code point as \x{e9}, or send the character itself.",
+    (r"\e",): "Colour codes are left out of the search, so leave them out of the pattern.",
+    (r"\C",): "Use . for any character.",
+    ("{",): "A count is at most 1000; use * or + for more.",
+}
+
+
+def hint(prefix: str, *, query: bool) -> str:
+    return f"Search it with {prefix}grep, or read parts with {prefix}read." + (
+        f" If it is JSON, filter it with {prefix}query." if query else ""
+    )
+
+
+def tool_call(name: str, arguments: Mapping[str, object]) -> str:
+    return f"{name}({json.dumps(arguments, ensure_ascii=False)})"
+
+
+def no_such_tool(names: list[str]) -> str:
+    return f"There is no such tool. Call one of these: {', '.join(names)}."
+
+
+def footer(*notes: str, then: str | None = None) -> str:
+    """Return an answer's last line. `then` is the next call."""
+    # A space keeps the bracket from being copied as part of a shell command.
+    return "[" + " ".join(filter(None, [*notes, then and f"Next: {then} "])) + "]"
+
+
+def piece(line: int, start: int, end: int, match: int | None = None) -> str:
+    """Label part of a line, from offset `start` up to `end`."""
+    return f"{line} [bytes {start}-{end - 1}{'' if match is None else f', match at {match}'}]"
+
+
+def goes_on(line: int) -> str:
+    return f"Line {line} goes on."
+
+
+def bytes_after(size: int) -> str:
+    return f"{size} more bytes follow."
+
+
+def bytes_before(size: int) -> str:
+    return f"{size} bytes come before this." if size else "Nothing comes before this."
+
+
+def end_of_output(*, newline: bool) -> str:
+    return "End of output." if newline else "End of output, with no final newline."
+
+
+def no_such_line(lines: int) -> str:
+    return f"The last line is {lines}. Send a line up to that, or tail to read the end."
+
+
+def no_such_byte(size: int) -> str:
+    return f"There are only {size} bytes. Send a byte under that, or none."
+
+
+def search_timed_out(seconds: float) -> str:
+    return f"The search stopped after {seconds:g} s, before the end. A simpler pattern is faster."
+
+
+def reach_tip(reach: int) -> str:
+    return f"In a long line, a match of over {reach // 1024} KiB can be missed."
+
+
+def bad_pattern(fault: str, syntax: str) -> str:
+    """Explain RE2's `fault`. `syntax` is the pattern from the part at fault onwards."""
+    advice = next((text for starts, text in _ALTERNATIVES.items() if syntax.startswith(starts)), None)
+    return f"Bad pattern ({fault:.120}). {advice or 'Send RE2 syntax, or set literal for plain text.'}"
+
+
+def document_too_large(size: int, limit: int) -> str:
+    return f"The output is {size} bytes, and a query takes at most {limit}. Search it with grep instead."
+
+
+def query_timed_out(seconds: float) -> str:
+    return f"The query was stopped after {seconds:g} s. Send a filter that does less, or use limit(n; ...)."
+
+
+def query_out_of_memory(limit: int) -> str:
+    return f"The query was stopped at {limit // 2**20} MiB of memory. Send a filter that builds less."
+
+
+def query_cannot_start(cause: str | None) -> str:
+    return f"The query could not start: {cause}. Search with grep instead."
+
+
+def query_crashed(status: int) -> str:
+    return f"jq crashed (status {status}). Send a simpler filter, with less nesting."
+
+
+def jq_failed(stage: str, message: str) -> str:
+    return {
+        "compile": "Bad filter: {}. Send jq syntax, such as .items[0].name",
+        "parse": "The output is not JSON or JSON Lines: {}. Search it with grep instead.",
+        "run": "The filter failed: {}. Check the shape with keys or type, or add ? to skip misfits.",
+    }[stage].format(message)

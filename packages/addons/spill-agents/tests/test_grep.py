@@ -1,0 +1,240 @@
+import random
+import re
+
+import pytest
+
+from dsh.spill import SpillError
+from dsh.spill_agents import SpillTools
+from dsh.spill_policy.text import ESCAPE, decode, split_lines
+
+HIDDEN = [b"\x1b[31m", b"\x1b[0m", b"\x1b]8;;ab\x1b\\", b"\x1b]0;b\x07"]
+ATOMS = [b"a", b"b", b"ab", b"B", b" ", b"7", b"\r", b"\f", "é".encode(), "😀".encode(), *HIDDEN]
+# Each means the same to `re`, on one line at a time.
+PATTERNS = [
+    "ab",
+    "^a",
+    "b$",
+    "^$",
+    "a.b",
+    r"b\s7",
+    "[^a]ab",
+    "é😀|77",
+    r"\bab\b",
+    "ab+a",
+    r"\Aab|7\Z",
+    "(?i)bb",
+]
+
+
+def random_text(rng, lengths):
+    lines = [
+        b"".join(rng.choices(ATOMS, k=length)) + b"-" * rng.choice([0, length]) + rng.choice([b"", b"\r"])
+        for length in rng.choices(lengths, k=rng.randint(1, 60))
+    ]
+    return b"\n".join(lines) + rng.choice([b"\n", b"b"])
+
+
+def visible_lines(data):
+    """Yield each line's visible bytes, with the stored offset of each."""
+    start = 0
+    for line in split_lines(data):
+        hidden = {at for escape in ESCAPE.finditer(line) for at in range(*escape.span())}
+        kept = [at for at in range(len(line)) if at not in hidden]
+        text = bytes(line[at] for at in kept).removesuffix(b"\r").removesuffix(b"\r")
+        yield text, [start + at for at in kept]
+        start += len(line) + 1
+
+
+@pytest.fixture
+def small_blocks(block_sizes, monkeypatch):
+    def shrink(rng, steps):
+        block_sizes(rng.choice([5, 64, 500]), 20)
+        monkeypatch.setattr("dsh.spill_agents._grep._STEP", rng.choice(steps))
+        monkeypatch.setattr("dsh.spill_agents._grep._MARGIN", 2400)
+        monkeypatch.setattr("dsh.spill_agents._hits.NEAR", 1200)
+        monkeypatch.setattr("dsh.spill_agents._visible._PIECE", rng.choice([1, 10, 300]))
+
+    return shrink
+
+
+@pytest.mark.parametrize("seed", range(96))
+async def test_short_lines_give_what_a_naive_grep_gives(seed, shelf, follow, small_blocks):
+    rng = random.Random(seed)
+    small_blocks(rng, [9, 50, 333, 10**6])
+    data, pattern = random_text(rng, [0, 1, 2, 6, 20]), PATTERNS[seed % len(PATTERNS)]
+    context = rng.randint(0, 3)
+    lines = [decode(text) for text, _ in visible_lines(data)]
+    matching = {number for number, text in enumerate(lines) if re.search(pattern, text, re.ASCII)}
+    shown = [n for n in range(len(lines)) if any(abs(n - match) <= context for match in matching)]
+    expected = []
+    for number in shown:
+        if context and expected and number - 1 not in shown:
+            expected.append("--")
+        expected.append(f"{number + 1}{':' if number in matching else '-'}{lines[number]}")
+
+    arguments = {"locator": shelf.put(data), "pattern": pattern, "context": context}
+    (page,) = await follow(SpillTools(shelf), "spill_grep", arguments)
+    assert page.body == expected
+    pages = await follow(SpillTools(shelf, max_bytes=1200), "spill_grep", arguments, 1200)
+    assert [row for page in pages for row in page.body if row != "--"] == [r for r in expected if r != "--"]
+
+
+@pytest.mark.parametrize("seed", range(48))
+async def test_long_lines_show_every_match_once_at_its_offset(seed, shelf, follow, small_blocks, monkeypatch):
+    rng = random.Random(seed)
+    small_blocks(rng, [211, 1000, 4096])
+    data, pattern = random_text(rng, [0, 3, 3, 30, 200, 1500])[:8000], PATTERNS[seed % len(PATTERNS)]
+    data = data.decode(errors="ignore").encode()
+    cap = rng.choice([1024, 4096])
+    arguments = {"locator": shelf.put(data), "pattern": pattern, "context": rng.randint(0, 2)}
+    pages = await follow(SpillTools(shelf, max_bytes=cap), "spill_grep", arguments, cap)
+    rows = [row for page in pages for row in page.rows]
+    assert [row.line for row in rows] == sorted(row.line for row in rows)
+
+    for number, (visible, offsets) in enumerate(visible_lines(data), 1):
+        text = visible.decode()
+        matches = list(re.finditer(pattern, text, re.ASCII))
+        found = [row for row in rows if row.line == number and row.mark == ":"]
+        assert bool(found) == bool(matches)
+        if found and found[0].match is None:
+            assert [row.text for row in found] == [text]
+        elif found:
+            assert [row.match for row in found] == [offsets[len(text[: m.start()].encode())] for m in matches]
+            for row, match in zip(found, matches, strict=True):
+                assert match[0] in row.text
+                assert row.text == decode(ESCAPE.sub(b"", data[row.start : row.last + 1]))
+
+    monkeypatch.setattr("dsh.spill_agents._grep._STEP", 10**6)
+    in_one_block = await follow(SpillTools(shelf, max_bytes=cap), "spill_grep", arguments, cap)
+    assert [page.body for page in pages] == [page.body for page in in_one_block]
+
+
+@pytest.mark.parametrize("pattern", ["x*", r"\B", "$", ".", ".+", "a|$", r"\b", ".*"])
+async def test_patterns_that_match_everywhere_or_nothing_still_advance(pattern, shelf, follow):
+    data = b"\xff" * 700 + b"\n" + "語a".encode() * 400 + b"\n\n" + b"a " * 300
+    arguments = {"locator": shelf.put(data), "pattern": pattern}
+    pages = await follow(SpillTools(shelf, max_bytes=1024), "spill_grep", arguments, 1024)
+    rows = [row for page in pages for row in page.rows if row.mark == ":"]
+    assert {2, 4} <= {row.line for row in rows}
+    assert not any("\\x" in row.text for row in rows if row.line == 2)
+
+
+@pytest.mark.parametrize("pattern", ["NEEDLE", ".*NEEDLE.*", "(?i)^.*?needle.*$"])
+@pytest.mark.parametrize("offset", [1_500_000, 2**20 - 3, 2**20])
+async def test_a_match_in_a_huge_line_is_shown_with_its_surroundings(pattern, offset, shelf, follow):
+    data = b"x" * (offset - 7) + b"before NEEDLE after" + b"y" * 1_500_000
+    (page,) = await follow(SpillTools(shelf), "spill_grep", {"locator": shelf.put(data), "pattern": pattern})
+    (row,) = page.rows
+    assert (row.line, row.match) == (1, offset)
+    assert "xbefore NEEDLE aftery" in row.text
+
+
+async def test_a_long_match_across_blocks_is_found_or_the_limit_is_stated(shelf):
+    tools = SpillTools(shelf)
+    for gap, expected in ((200_000, "match at 1048000"), (900_000, "over 256 KiB can be missed")):
+        locator = shelf.put(b"x" * 1_048_000 + b"START" + b"x" * gap + b"END" + b"x" * 500_000)
+        assert expected in await tools.grep(locator, "START.*END")
+
+
+async def test_the_edge_of_a_block_is_not_the_end_of_a_line(shelf):
+    locator = shelf.put(b"START" + b"x" * 3_000_000 + b"y")
+    assert (await SpillTools(shelf).grep(locator, "STARTx*$")).startswith("[No match.")
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments", "row"),
+    [
+        ("\x1b[1;31merror\x1b[0m: linker failed\n", {"pattern": "error: linker"}, "1:error: linker failed"),
+        ("a\r\ndone\x1b[0m\r\x1b[K\r\nb\r\n", {"pattern": "^done$"}, "2:done"),
+        ("a\r\nb \r\n", {"pattern": r"\s$"}, "2:b "),
+        ("\ufefffirst\n", {"pattern": "^first"}, "1:first"),
+        ("ok\nОШИБКА Été\n", {"pattern": "ошибка éTÉ", "ignore_case": True}, "2:ОШИБКА Été"),
+        ("a1\nÉ[1].*\n", {"pattern": "é[1].*", "literal": "true", "ignore_case": 1}, "2:É[1].*"),
+        ("a\n^$\n", {"pattern": r"\Q^$\E"}, "2:^$"),
+        ("a\n5$]\n", {"pattern": "[]$][]^]"}, "2:5$]"),
+        ("a\nb\nc\n", {"pattern": "(?-m)^b$"}, "2:b"),
+        ("a\n404\n", {"pattern": 404}, "2:404"),
+        (b"caf\xe9 au lait\n", {"pattern": "lait"}, "1:caf\\xe9 au lait"),
+    ],
+)
+async def test_the_pattern_meets_the_visible_text(text, arguments, row, shelf):
+    answer = await SpillTools(shelf).call(
+        "spill_grep", {"locator": shelf.put(text), "context": 0, **arguments}
+    )
+    assert answer == f"{row}\n[No more matches.]"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "advice"),
+    [
+        ("(?<=a)b", "Lookaround"),
+        ("a(?!b)", "Lookaround"),
+        (r"(a)\1", "Backreferences"),
+        ("(?P<n>a)(?P=n)", "Backreferences"),
+        ("a++", "possessive"),
+        (r"\u00e9", r"\x{e9}"),
+        (r"a\C", "any character"),
+        ("a{2000}", "at most 1000"),
+        ("^call(", "^call(). Send RE2 syntax, or set literal"),
+        ("(" * 5000, "set literal"),
+        (r"\pL{900}", "too large"),
+        ("a" * 10**6, "too large"),
+        ("", "empty"),
+    ],
+    ids=lambda value: value[:20],
+)
+async def test_unsupported_syntax_gets_the_alternative(pattern, advice, shelf):
+    with pytest.raises(SpillError) as caught:
+        await SpillTools(shelf).grep(shelf.put("ab\n"), pattern)
+    assert advice in str(caught.value)
+    assert len(str(caught.value)) < 300
+
+
+@pytest.mark.parametrize(("pattern", "tip"), [(r"a\nb", "span lines"), (r"a\|b", "write a|b"), (r"a\sb", "")])
+async def test_no_match_comes_with_the_likely_reason(pattern, tip, shelf):
+    answer = await SpillTools(shelf).answer(
+        "spill_grep", {"locator": shelf.put("a\nb\n"), "pattern": pattern}
+    )
+    assert answer.status == 1
+    assert answer.text.startswith("[No match.")
+    assert tip in answer.text
+
+
+@pytest.mark.parametrize("pattern", ["(a|aa)+$", "(a*)*b", "(.*a){20}b"])
+async def test_patterns_that_hang_a_backtracking_engine_finish(pattern, shelf):
+    assert await SpillTools(shelf).grep(shelf.put("a" * 50_000 + "!"), pattern) == "[No match.]"
+
+
+async def test_a_search_that_runs_out_of_time_can_be_continued(shelf, follow):
+    tools = SpillTools(shelf, max_seconds=1e-9)
+    arguments = {"locator": shelf.put("line\n" * 500_000 + "NEEDLE\n"), "pattern": "NEEDLE", "context": 0}
+    assert (await tools.answer("spill_grep", arguments)).status == 2
+    pages = await follow(tools, "spill_grep", arguments)
+    assert "stopped after" in pages[0].footer
+    assert [row for page in pages for row in page.body] == ["500001:NEEDLE"]
+
+
+async def test_an_absurd_context_is_cut_to_fit_around_the_match(shelf, follow):
+    locator = shelf.put("line\n" * 9000 + "NEEDLE\n" + "line\n" * 9000)
+    (page,) = await follow(
+        SpillTools(shelf), "spill_grep", {"locator": locator, "pattern": "NEE", "context": 10**9}
+    )
+    assert page.body[len(page.body) // 2] == "9001:NEEDLE"
+    assert len(page.body) > 1000
+
+
+async def test_a_long_context_line_shows_its_start(shelf):
+    answer = await SpillTools(shelf).grep(shelf.put("x" * 5000 + "\nNEEDLE\n"), "NEEDLE")
+    assert answer.startswith(f"1 [bytes 0-332]-{'x' * 333}\n2:NEEDLE\n")
+
+
+async def test_a_full_page_ends_the_search(shelf):
+    await SpillTools(shelf).grep(shelf.put("match\n" * 3_000_000), "match")
+    assert sum(shelf.requests) < 5_000_000
+
+
+async def test_a_pattern_too_long_to_repeat_is_left_out_of_the_next_call(shelf):
+    tools = SpillTools(shelf, max_bytes=1024)
+    answer = await tools.grep(shelf.put("match\n" * 500), "match|" + "x" * 2000)
+    assert len(answer.encode()) <= 1024
+    assert '"pattern": "<as before>"' in answer

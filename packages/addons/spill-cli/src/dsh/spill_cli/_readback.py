@@ -1,0 +1,114 @@
+"""The commands that read an artifact back: `grep`, `read`, `query` and `cat`."""
+
+import asyncio
+import shlex
+import sys
+from collections.abc import Mapping
+from typing import Any, cast
+
+import click
+
+from dsh.spill import SpillLocator, SpillReader
+from dsh.spill_agents import SpillTools
+from dsh.spill_cli._options import cap_option, open_store, store_option
+from dsh.spill_cli._terminal import printable
+from dsh.spill_local import LocalSpillStore
+
+_OPERANDS = ("pattern", "filter", "locator")
+_CAT_BYTES = 4 * 1024 * 1024
+
+
+@click.command()
+@click.argument("pattern")
+@click.argument("locator")
+@click.option("-i", "--ignore-case", is_flag=True, help="Ignore case, in any script.")
+@click.option("-F", "--literal", is_flag=True, help="Take PATTERN as plain text.")
+@click.option("-C", "--context", type=click.IntRange(0), help="Lines around each match.  [default: 2]")
+@click.option("--byte", type=int, help="The offset to search from.")
+# Typed from habit, and already how this command behaves.
+@click.option("-n", "-E", "habit", is_flag=True, hidden=True, expose_value=False)
+@store_option
+@cap_option
+def grep(**arguments: Any) -> int:
+    """Search an artifact for an RE2 pattern.
+
+    The status is 0 if a line matched, 1 if none did, and 2 after an error.
+    """
+    return _answer("grep", **arguments)
+
+
+@click.command()
+@click.argument("locator")
+@click.option("--line", type=int, help="The first line; -1 is the last.  [default: 1]")
+@click.option("--count", type=click.IntRange(1), help="The most lines to print.  [default: 200]")
+@click.option("--tail", type=click.IntRange(1), help="Print this many lines at the end.")
+@click.option("--byte", type=int, help="The offset to read from, or at which --tail ends.")
+@store_option
+@cap_option
+def read(**arguments: Any) -> int:
+    """Print numbered lines of an artifact."""
+    if arguments["line"] is not None and (arguments["tail"], arguments["byte"]) != (None, None):
+        raise click.UsageError("--line does not go with --tail or --byte")
+    return _answer("read", **arguments)
+
+
+@click.command()
+@click.argument("filter")
+@click.argument("locator")
+@click.option("-s", "--slurp", is_flag=True, help="Give FILTER all the JSON values as one array.")
+@click.option("--byte", type=click.IntRange(0), help="The offset in the result to print from.")
+@store_option
+@cap_option
+def query(**arguments: Any) -> int:
+    """Run a jq filter on an artifact of JSON or JSON Lines."""
+    return _answer("query", **arguments)
+
+
+@click.command()
+@click.argument("locator")
+@store_option
+def cat(locator: SpillLocator, location: str | None) -> None:
+    """Print all of an artifact, byte for byte."""
+    store = cast(SpillReader, open_store(location))
+
+    async def copy() -> None:
+        for start in range(0, (await store.describe(locator)).bytes, _CAT_BYTES):
+            sys.stdout.buffer.write(await store.read_range(locator, start, _CAT_BYTES))
+        sys.stdout.buffer.flush()
+
+    asyncio.run(copy())
+
+
+def _answer(command: str, location: str | None, max_inline_bytes: int, **arguments: object) -> int:
+    store = open_store(location)
+    # The next command must work from any folder, and without this one's environment.
+    settings: dict[str, str | int] = {}
+    if location is not None:
+        settings["store"] = str(store.root) if isinstance(store, LocalSpillStore) else location
+    if click.get_current_context().get_parameter_source("max_inline_bytes") != click.ParameterSource.DEFAULT:
+        settings["max_inline_bytes"] = max_inline_bytes
+    tools = SpillTools(
+        cast(SpillReader, store),
+        max_bytes=max_inline_bytes,
+        prefix="",
+        format_call=lambda name, given: _command_line(name, {**settings, **given}),
+    )
+    answer = asyncio.run(tools.answer(command, arguments))
+    text = answer.text
+    if sys.stdout.isatty():
+        text = "".join(char if char in "\t\n" else printable(char) for char in text)
+    sys.stdout.buffer.write(text.encode() + b"\n")
+    sys.stdout.buffer.flush()
+    return answer.status
+
+
+def _command_line(command: str, arguments: Mapping[str, str | int | bool]) -> str:
+    words = ["dsh-spill", command]
+    for name, value in arguments.items():
+        if name not in _OPERANDS and value is not False:
+            option = "--" + name.replace("_", "-")
+            words += [option] if value is True else [option, str(value)]
+    operands = [str(arguments[name]) for name in _OPERANDS if name in arguments]
+    if any(operand.startswith("-") for operand in operands):
+        words.append("--")
+    return shlex.join(words + operands)
