@@ -36,6 +36,14 @@ def test_open_requests_get_an_error_when_the_server_dies(proxy):
     assert proxy.log() == "dsh-spill: the server exited with status 137\n"
 
 
+def test_a_call_that_waits_for_the_tool_list_is_answered_when_the_server_dies(proxy):
+    proxy.client.send({"id": 1, "method": "tools/call", "params": {"name": "spill_read"}})
+    assert proxy.server.receive()["method"] == "tools/list"
+    os.kill(proxy.server_pid, signal.SIGKILL)
+    assert [json.loads(line)["id"] for line in proxy.client.hears] == [1]
+    assert proxy.process.wait() == 137
+
+
 @pytest.mark.parametrize(("status", "ours"), [(0, 1), (3, 3)])
 def test_a_server_that_quits_first_is_a_failure_and_its_last_words_arrive(launch, status, ours):
     proxy = launch(["sh", "-c", f'read _; echo bye >&2; printf %s "$1"; exit {status}', "sh", READY.strip()])
@@ -83,7 +91,7 @@ def test_requests_can_come_from_a_file_and_replies_go_to_one(store, tmp_path, lo
     reply = {"jsonrpc": "2.0", "id": 1, "result": {"content": [{"type": "text", "text": long_log}]}}
     (tmp_path / "reply").write_text(json.dumps(reply))
     (tmp_path / "in").write_text('{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a"}}')
-    # Options after the server's name are the server's, even without `--`.
+    # Without `--`, the options after the server's name are still the server's.
     command = ["dsh-spill", "mcp", "--store", store, "sh", "-c", "cat >/dev/null; cat reply"]
     with (tmp_path / "in").open("rb") as stdin, (tmp_path / "out").open("wb") as stdout:
         subprocess.run(command, stdin=stdin, stdout=stdout, cwd=tmp_path, check=True)

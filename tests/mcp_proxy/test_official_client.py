@@ -1,5 +1,6 @@
 """Direct against proxied, with the official Python client."""
 
+import asyncio
 import json
 from pathlib import Path
 
@@ -42,14 +43,15 @@ async def assert_same_calls(direct, proxied, *calls):
         assert await proxied.call_tool(*call) == await direct.call_tool(*call)
 
 
-async def progress_of(client, *call):
-    steps = []
+async def progress_of(client, *call, count):
+    # The client runs each callback as a task, which may start after the call has returned.
+    steps = asyncio.Queue()
 
     async def note(progress, total, message):
-        steps.append((progress, total))
+        steps.put_nowait((progress, total))
 
     await client.call_tool(*call, progress_callback=note)
-    return steps
+    return [await steps.get() for _ in range(count)]
 
 
 @both_eras
@@ -78,7 +80,7 @@ async def test_answers_differ_only_where_intended(connect, sdk_server, saved, mo
         assert await proxied.list_prompts() == await direct.list_prompts()
         prompt = ("review", {"topic": "café"})
         assert await proxied.get_prompt(*prompt) == await direct.get_prompt(*prompt)
-        assert await progress_of(proxied, "count") == [(0, 3), (1, 3), (2, 3)]
+        assert await progress_of(proxied, "count", count=3) == [(0, 3), (1, 3), (2, 3)]
         with pytest.raises(MCPError, match="sample://nothing"):
             await proxied.read_resource("sample://nothing")
 
@@ -182,7 +184,7 @@ async def test_server_everything(connect, require_program, long_log, saved):
         assert await proxied.list_prompts() == await direct.list_prompts()
         assert await proxied.list_resources() == await direct.list_resources()
         slow = ("trigger-long-running-operation", {"duration": 0.1, "steps": 2})
-        assert await progress_of(proxied, *slow) == [(1, 2), (2, 2)]
+        assert await progress_of(proxied, *slow, count=2) == [(1, 2), (2, 2)]
         result = await proxied.call_tool("echo", {"message": long_log})
     assert visible_bytes(result) <= CAP
     assert saved(text_of(result)) == f"Echo: {long_log}"

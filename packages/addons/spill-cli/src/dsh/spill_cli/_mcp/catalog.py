@@ -29,9 +29,9 @@ class Catalog:
 
     def may_own(self, name: str) -> bool:
         """Tell whether `name` is a read-back tool's, or could prove to be once the list is complete."""
-        if self.complete:
-            return any(tool.name == name for tool in self._tools.definitions)
-        return name.startswith(self._stem)
+        if not name.startswith(self._stem):
+            return False
+        return not self.complete or any(tool.name == name for tool in self._tools.definitions)
 
     def learn(self, page: Json) -> None:
         """Note the names on a page of the server's list, and step aside from any clash."""

@@ -51,10 +51,9 @@ class Ledger:
             # The official clients take "7" for a reply to 7.
             with suppress(ValueError):
                 request = self._take(int(key))
-        if request and request.method == "tools/call":
-            result = member(reply, "result")
-            if task_id := string(member(result, "task") or result, "taskId"):
-                _remember(self._tasks, task_id, request.tool)
+        result = member(reply, "result")
+        if request and request.method == "tools/call" and ("task" in result or "taskId" in result):
+            _remember(self._tasks, string(member(result, "task") or result, "taskId"), request.tool)
         return request
 
     def close_all(self) -> Iterator[Request]:

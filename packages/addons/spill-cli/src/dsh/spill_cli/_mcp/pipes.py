@@ -53,14 +53,14 @@ class Outlet:
         self._backlog: deque[bytes] = deque()
         self._backlog_bytes = 0
         self._open = True
-        lock = threading.Lock()
-        self._work = threading.Condition(lock)
-        self._room = threading.Condition(lock)
+        self._lock = threading.Lock()
+        self._work = threading.Condition(self._lock)
+        self._room = threading.Condition(self._lock)
         self.closed: Future[None] = start_thread(self._write_backlog)
         """Done once the reader has gone, or `close` has taken effect."""
 
     def send(self, line: bytes) -> None:
-        with self._work:
+        with self._lock:
             if not self._open:
                 return
             if not self._backlog and takes_at_once(self._fd, len(line)):
@@ -74,13 +74,13 @@ class Outlet:
 
     def wait_for_room(self, most_bytes: int) -> None:
         """Block while more than `most_bytes` wait to be written."""
-        with self._room:
-            while self._open and self._backlog_bytes > most_bytes:
-                self._room.wait()
+        if self._backlog_bytes > most_bytes:
+            with self._lock:
+                self._room.wait_for(lambda: self._backlog_bytes <= most_bytes or not self._open)
 
     def close(self) -> None:
         """Close the descriptor once the backlog is written."""
-        with self._work:
+        with self._lock:
             self._open = False
             self._work.notify()
 
@@ -90,16 +90,16 @@ class Outlet:
                 written = 0
                 while written < len(self._backlog[0]):
                     written += os.write(self._fd, memoryview(self._backlog[0])[written:])
-                with self._room:
+                with self._lock:
                     self._backlog_bytes -= len(self._backlog.popleft())
                     self._room.notify_all()
-        with self._room:
+        with self._lock:
             self._open = False
             self._room.notify_all()
         os.close(self._fd)
 
     def _wait_for_work(self) -> bool:
-        with self._work:
+        with self._lock:
             self._work.wait_for(lambda: self._backlog or not self._open)
             return bool(self._backlog)
 

@@ -46,7 +46,7 @@ async def run_proxy(command: Sequence[str], make_relay: Callable[[Outlet, Outlet
         client_ended = _pump(from_client, relay.from_client, partial(server.wait_for_room, _SERVER_BACKLOG))
         server_ended = _pump(from_server, relay.from_server, partial(client.wait_for_room, _CLIENT_BACKLOG))
         client_deaf, server_deaf = asyncio.wrap_future(client.closed), asyncio.wrap_future(server.closed)
-        exited = asyncio.create_task(process.wait())
+        exited: asyncio.Future[Any] = asyncio.create_task(process.wait())
 
         await wait(client_ended, client_deaf, server_ended, server_deaf, exited)
         client_left = client_ended.done() or client_deaf.done()
@@ -57,7 +57,7 @@ async def run_proxy(command: Sequence[str], make_relay: Callable[[Outlet, Outlet
         await wait(exited, seconds=_EXIT_SECONDS)
         own_status = None if process.returncode is None else _posix.exit_status(process.returncode)
         _posix.signal_group(process.pid, signal.SIGTERM)
-        await asyncio.wait([asyncio.gather(exited, server_ended)], timeout=_TERM_SECONDS)
+        await asyncio.wait([exited, server_ended], timeout=_TERM_SECONDS)
     await exited
 
     # What the server said before it went is still delivered.
@@ -69,6 +69,9 @@ async def run_proxy(command: Sequence[str], make_relay: Callable[[Outlet, Outlet
     relay.fail_open_requests(failure)
     client.close()
     await wait(client_deaf)
+    # A thread that ends from now on must not call into the closed loop.
+    for event in (client_ended, client_deaf, server_ended, server_deaf):
+        event.cancel()
 
     if signalled.done():
         return _posix.exit_status(-signalled.result())

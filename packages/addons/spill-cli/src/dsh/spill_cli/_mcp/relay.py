@@ -51,6 +51,9 @@ class Relay:
         """Answer with an error whatever still waits for the server."""
         for request in self._ledger.close_all():
             self._client.send(wire.serialize(wire.error_reply(request.id, text)))
+        for key in self._asked.copy():
+            if asked := self._asked.pop(key, None):
+                asked.set_result(wire.error_reply(key, text))
 
     async def finish_jobs(self) -> None:
         """Wait for the saves and searches that are under way."""
@@ -62,7 +65,7 @@ class Relay:
 
     def _on_server_line(self, line: bytes) -> None:
         value = wire.parse(line)
-        if all(isinstance(message, dict) and "jsonrpc" in message for message in _messages(value)):
+        if _is_protocol(value):
             _pass_on(line, value, self._on_server_message, self._client)
         elif stray := line[:_STRAY_BYTES].decode(errors="replace").strip():
             warn(f"the server wrote a line that is not MCP: {stray}")
@@ -85,7 +88,7 @@ class Relay:
                 return False
             task = member(message, "params")
             return self._bound(message, line, task, self._ledger.tool_of(task), None)
-        if asked := self._asked.pop(id_key(message.get("id")), None):
+        if self._asked and (asked := self._asked.pop(id_key(message.get("id")), None)):
             asked.set_result(message)
             return True
         request = self._ledger.close(message)
@@ -102,7 +105,11 @@ class Relay:
 
     def _bound(self, message: Json, line: bytes | None, holder: Json, tool: str, request_id: object) -> bool:
         """If the output in `holder`, a part of `message`, is over the cap, start to spill it."""
-        call = ToolCall(session_id=self._session, tool_name=tool, call_id=CallId(str(request_id)))
+        # No text outgrows the ASCII line that it came in. Most results take this short cut.
+        if line and len(line) <= self._policy.max_inline_bytes and line.isascii():
+            return False
+        call_id = CallId("" if request_id is None else str(id_key(request_id)))
+        call = ToolCall(session_id=self._session, tool_name=tool, call_id=call_id)
         output = find_output(holder)
         if output is None or self._policy.fits(call, *output.texts):
             return False
@@ -185,14 +192,18 @@ def _receive(line: bytes | Ends, sender: str, handle: Callable[[bytes], None], b
     return None
 
 
-def _messages(value: Any) -> list[Any]:
-    return value if isinstance(value, list) and value else [value]
+def _is_protocol(value: Any) -> bool:
+    if isinstance(value, list) and value:
+        return all(isinstance(message, dict) and "jsonrpc" in message for message in value)
+    return isinstance(value, dict) and "jsonrpc" in value
 
 
 def _pass_on(line: bytes, value: Any, handle: _Handler, outlet: Outlet) -> None:
     """Send on the messages of a line, less those that `handle` takes over."""
-    messages = _messages(value)
-    own_line = None if isinstance(value, list) else line
-    rest = [message for message in messages if not (isinstance(message, dict) and handle(message, own_line))]
-    if rest:
-        outlet.send(line if len(rest) == len(messages) else wire.serialize(rest))
+    if isinstance(value, dict) and handle(value, line):
+        return
+    if isinstance(value, list):
+        rest = [message for message in value if not (isinstance(message, dict) and handle(message, None))]
+        if len(rest) < len(value):
+            line = wire.serialize(rest) if rest else b""
+    outlet.send(line)

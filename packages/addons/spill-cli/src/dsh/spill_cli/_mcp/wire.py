@@ -66,9 +66,9 @@ def envelope(head: bytes, tail: bytes) -> Json:
 
 def id_key(request_id: object) -> Hashable:
     """Return a dictionary key for an id, or `None` if it is not one."""
-    if isinstance(request_id, _Number):
-        return float(request_id.text)
-    return request_id if isinstance(request_id, str | int) else None
+    if isinstance(request_id, (int, str)):
+        return request_id
+    return float(request_id.text) if isinstance(request_id, _Number) else None
 
 
 def member(parent: Json, name: str) -> Json:
