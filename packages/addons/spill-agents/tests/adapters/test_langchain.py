@@ -1,0 +1,151 @@
+import json
+
+import pytest
+from langchain.agents.middleware import wrap_tool_call
+from langchain.tools import ToolRuntime, tool
+from langchain_core.messages import HumanMessage, RemoveMessage, ToolMessage
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
+from langgraph.types import Command
+
+from dsh.spill_policy import SpillPolicy
+
+CAP = 16_384
+
+
+@pytest.fixture(params=[False, True], ids=["async", "sync"])
+def host(request, make_host):
+    return make_host("langchain", request.param)
+
+
+def returning(make, name="make"):
+    @tool(name)
+    def function(runtime: ToolRuntime):
+        """A tool."""
+        return make(runtime)
+
+    return function
+
+
+async def test_the_envelope_survives(host, log):
+    def message(runtime):
+        content = host.with_image(log)
+        content[0]["cache_control"] = {"type": "ephemeral"}
+        envelope = {"artifact": {"all": log}, "response_metadata": {"ms": 3}, "status": "error", "id": "m1"}
+        return ToolMessage(content, tool_call_id=runtime.tool_call_id, **envelope)
+
+    run = await host.run({}, ["make"], native=[returning(message)])
+    kept = run.outcome["messages"][2]
+    assert (kept.artifact, kept.response_metadata, kept.id) == ({"all": log}, {"ms": 3}, "m1")
+    assert kept.content[0]["cache_control"] == {"type": "ephemeral"}
+    assert (run.results[0].images, run.results[0].is_error, run.results[0].saved) == (1, True, log)
+
+
+async def test_json_beside_text_is_its_own_artifact(host, rows):
+    blocks = [{"type": "text", "text": "Found these:"}, {"type": "json", "json": rows}]
+    [seen] = (await host.run({"rows": blocks}, ["rows"])).results
+    assert seen.text.startswith("Found these:\n")
+    assert seen.size <= CAP
+    assert json.loads(seen.saved) == rows
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        lambda text: {"type": "text-plain", "text": text, "mime_type": "text/plain"},
+        lambda text: {"type": "custom_tool_call_output", "output": text},
+        lambda text: {"type": "document", "source": {"type": "text", "data": text}},
+        lambda text: {"type": "search_result", "title": "t", "content": [{"type": "text", "text": text}]},
+    ],
+)
+async def test_text_in_other_kinds_of_block_is_bounded(host, block):
+    make = returning(lambda runtime: ToolMessage([block("z" * 99_000)], tool_call_id=runtime.tool_call_id))
+    [seen] = (await host.run({}, ["make"], native=[make])).results
+    assert seen.text.count("z") < CAP
+    assert "z" * 99_000 in seen.saved
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda text, id: Command(update={"messages": [ToolMessage(text, tool_call_id=id)]}),
+        lambda text, id: Command(
+            update={"messages": [{"role": "tool", "content": text, "tool_call_id": id}]}
+        ),
+        lambda text, id: [
+            Command(update={}),
+            Command(update={"messages": [ToolMessage(text, tool_call_id=id)]}),
+        ],
+        lambda text, id: [Command(update={}), ToolMessage(text, tool_call_id=id)],
+    ],
+    ids=["command", "dict", "commands", "mixed"],
+)
+async def test_a_message_inside_commands_is_bounded(host, log, wrap):
+    run = await host.run({}, ["make"], native=[returning(lambda runtime: wrap(log, runtime.tool_call_id))])
+    assert run.results[0].size <= CAP
+    assert run.results[0].saved == log
+
+
+async def test_a_command_keeps_its_other_updates_and_its_messages_share_the_cap(host, log):
+    def command(runtime):
+        messages = [ToolMessage(log, tool_call_id=runtime.tool_call_id), HumanMessage(log)]
+        return Command(update={"messages": messages, "structured_response": log})
+
+    run = await host.run({}, ["make"], native=[returning(command)])
+    texts = [message.content for message in run.outcome["messages"][2:4]]
+    assert all("Full text: " in text for text in texts)
+    assert len("".join(texts).encode()) <= CAP
+    assert run.outcome["structured_response"] == log
+
+
+async def test_more_messages_than_there_is_room_for_notices_are_saved_as_one(host):
+    def command(runtime):
+        pages = [HumanMessage(f"page {n}\n" * 200) for n in range(200)]
+        return Command(update={"messages": [ToolMessage("ok", tool_call_id=runtime.tool_call_id), *pages]})
+
+    run = await host.run({}, ["make"], native=[returning(command)])
+    assert [message.type for message in run.outcome["messages"]] == ["human", "ai", "tool", "ai"]
+    assert run.results[0].size <= CAP
+    assert run.results[0].saved.count("page") == 40_000
+
+
+async def test_the_history_that_a_command_carries_is_left_alone(host, log, artifacts):
+    def add(runtime):
+        messages = [ToolMessage("ok", tool_call_id=runtime.tool_call_id), HumanMessage(log)]
+        return Command(update={"messages": messages})
+
+    def hand_over(runtime):
+        own = ToolMessage("handed over", tool_call_id=runtime.tool_call_id)
+        return Command(
+            update={"messages": [RemoveMessage(REMOVE_ALL_MESSAGES), *runtime.state["messages"], own]}
+        )
+
+    policy = SpillPolicy(host.policy.store, skip_tools=["add", "read"])
+    native = [returning(add, "add"), returning(hand_over)]
+    run = await host.run({"read": log}, ["add"], ["read"], ["make"], native=native, policy=policy)
+    assert [message.content for message in run.outcome["messages"]].count(log) == 2
+    assert not artifacts()
+
+
+async def test_a_return_direct_result_is_whole_only_if_it_ends_the_run(host, log):
+    direct = host.tool("report", host._function(log))
+    direct.return_direct = True
+    alone = await host.run({}, ["report"], native=[direct])
+    beside = await host.run({"other": "ok"}, ["report", "other"], native=[direct])
+    assert alone.outcome["messages"][-1].content == log
+    assert beside.results[0].saved == log
+
+
+async def test_code_that_calls_a_tool_gets_the_whole_value(host, rows):
+    inner = host.tool("rows", host._function(rows))
+    run = await host.run({"count": lambda: str(len(inner.invoke({})["rows"]))}, ["count"], native=[inner])
+    assert run.results[0].text == "5000"
+
+
+async def test_what_later_middleware_redacts_is_never_saved(make_host, log):
+    @wrap_tool_call
+    def redact(request, handler):
+        message = handler(request)
+        return message.model_copy(update={"content": message.content.replace("attic", "*****")})
+
+    run = await make_host("langchain", True).run({"logs": log}, ["logs"], agent={"middleware": [redact]})
+    assert run.results[0].saved == log.replace("attic", "*****")
