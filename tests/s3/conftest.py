@@ -73,24 +73,24 @@ class Server:
             f"-master.port={master} -volume.port={volume} -filer.port={filer} -master.volumeSizeLimitMB=64 "
             f"-volume.max=20 -s3 -s3.port={s3} -s3.port.iceberg=0 -s3.config=s3.json"
         )
-        log = self._folder / "log"
-        with log.open("ab") as output:
+        with (self._folder / "log").open("ab") as log:
             self.process = subprocess.Popen(
-                [self._weed, "server", *options.split()], cwd=self._folder, stdout=output, stderr=output
+                [self._weed, "server", *options.split()], cwd=self._folder, stdout=log, stderr=log
             )
-        give_up = time.monotonic() + 120
-        while not self._is_ready():
-            assert self.process.poll() is None, log.read_text()[-2000:]
-            assert time.monotonic() < give_up, log.read_text()[-2000:]
-            time.sleep(0.1)
 
-    def _is_ready(self):
-        try:
-            if not self.admin.list_buckets()["Buckets"]:
-                self.admin.create_bucket(Bucket="spills")
-            self.admin.put_object(Bucket="spills", Key="ready", Body=b"ready")
-        except (BotoCoreError, ClientError):
-            return False
+    def wait_until(self, condition):
+        give_up = time.monotonic() + 120
+        while self.process.poll() is None and time.monotonic() < give_up:
+            with suppress(BotoCoreError, ClientError):
+                if condition():
+                    return
+            time.sleep(0.1)
+        pytest.fail(f"weed did not come up:\n{(self._folder / 'log').read_text()[-2000:]}")
+
+    def takes_writes(self):
+        if not self.admin.list_buckets()["Buckets"]:
+            self.admin.create_bucket(Bucket="spills")
+        self.admin.put_object(Bucket="spills", Key="ready", Body=b"ready")
         # After its first volume a new server waits 15 s to add more, and until then a write may hang.
         return len(list(self._folder.glob("spills_*.dat"))) > 1
 
@@ -168,10 +168,29 @@ class Relay:
 
 
 @pytest.fixture(scope="session")
-def server(require_program, tmp_path_factory):
-    with closing(Server(require_program("weed"), tmp_path_factory.mktemp("weed"))) as server:
-        server.start()
-        yield server
+def _servers(require_program, tmp_path_factory):
+    """Two servers, started together because each spends most of its start-up waiting."""
+    with ExitStack() as stack:
+        servers = []
+        for _ in range(2):
+            server = Server(require_program("weed"), tmp_path_factory.mktemp("weed"))
+            server.start()
+            servers.append(stack.enter_context(closing(server)))
+            server.wait_until(server.admin.list_buckets)
+        yield servers
+
+
+@pytest.fixture(scope="session")
+def server(_servers):
+    _servers[0].wait_until(_servers[0].takes_writes)
+    return _servers[0]
+
+
+@pytest.fixture
+def spare_server(_servers):
+    """A server for the one test that kills it."""
+    _servers[1].wait_until(_servers[1].takes_writes)
+    return _servers[1]
 
 
 @pytest.fixture

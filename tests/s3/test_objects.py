@@ -132,6 +132,13 @@ async def test_a_caller_built_store_opens_the_same_locators(server, store, save,
     assert await S3SpillStore(built).read_range((await save(store, "text")).locator, 0, 9) == b"text"
 
 
+@pytest.mark.parametrize(("variable", "argument"), [("spills", None), ("other", "spills")])
+async def test_a_locator_names_the_bucket_that_is_used(server, save, monkeypatch, variable, argument):
+    monkeypatch.setenv("AWS_BUCKET", variable)
+    built = S3Store(argument, endpoint=server.endpoint, client_options={"allow_http": True})
+    assert server.fetch((await save(S3SpillStore(built), "text")).locator) == b"text"
+
+
 async def test_an_endpoint_argument_outranks_every_variable(server, save, url, monkeypatch, dead_endpoint):
     monkeypatch.setenv("AWS_ENDPOINT_URL_S3", dead_endpoint)
     ref = await save(S3SpillStore.from_url(url, endpoint=server.endpoint, allow_http=True), "text")

@@ -2,6 +2,8 @@
 
 import asyncio
 import signal
+import subprocess
+import sys
 import traceback
 from contextlib import contextmanager
 
@@ -126,25 +128,41 @@ async def test_slow_transfers_outlast_the_deadline(server, relay, store, save, u
     assert [server.fetch(ref.locator).decode() for ref in refs] == [single, multipart, LARGE + "end"]
 
 
-async def test_no_result_is_lost_when_the_server_is_killed_midway(server, relay, url):
+def test_a_process_exits_cleanly_just_after_it_abandons_a_save(server, url, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", server.endpoint)
+    script = f"""
+import sys
+from dsh.spill_policy import SpillPolicy, ToolCall
+from dsh.spill_s3 import S3SpillStore
+policy = SpillPolicy(S3SpillStore.from_url({url!r}), save_timeout=float(sys.argv[1]))
+policy.bound_text_sync({CALL!r}, "line " * 40_000)
+"""
+    # The fault is a race, so the save is cut at many points.
+    for milliseconds in range(1, 9):
+        ended = subprocess.run([sys.executable, "-c", script, f"{milliseconds}e-3"], capture_output=True)
+        assert ended.returncode == 0
+        assert b"panicked" not in ended.stderr
+
+
+async def test_no_result_is_lost_when_the_server_is_killed_midway(spare_server, relay_to, url):
     def kill_during_the_upload(piece):
         if relay.up > 7_000_000:
-            server.process.kill()
+            spare_server.process.kill()
         return True
 
+    relay = relay_to(spare_server)
     store = S3SpillStore.from_url(url, endpoint=relay.endpoint)
     policy = SpillPolicy(store)
-    before = await policy.bound_text(CALL, SMALL + "before")
-    relay.gate = kill_during_the_upload
-    try:
-        assert await policy.bound_text(CALL, LARGE) is LARGE
-        assert policy.bound_text_sync(CALL, SMALL) is SMALL
-    finally:
-        relay.gate = lambda piece: True
-        server.kill()
-        server.start()
-    after = await policy.bound_text(CALL, SMALL + "after")
+    locator = (await policy.bound_text(CALL, SMALL)).split("Full text: ")[1].split("\n")[0]
 
-    for replacement, text in [(before, SMALL + "before"), (after, SMALL + "after")]:
-        locator = replacement.split("Full text: ")[1].split("\n")[0]
-        assert await store.read_range(locator, 0, 2**30) == text.encode()
+    relay.gate = kill_during_the_upload
+    assert await policy.bound_text(CALL, LARGE) is LARGE
+    assert policy.bound_text_sync(CALL, SMALL) is SMALL
+
+    relay.gate = lambda piece: True
+    spare_server.kill()
+    spare_server.start()
+    spare_server.wait_until(lambda: spare_server.fetch("s3://spills/ready"))
+    assert await store.read_range(locator, 0, 2**30) == SMALL.encode()
+    contents = [key for key in spare_server.keys(url) if not key.endswith(".json")]
+    assert contents == [locator.removeprefix("s3://spills/")]

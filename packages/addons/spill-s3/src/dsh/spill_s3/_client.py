@@ -14,6 +14,7 @@ from obstore.store import MemoryStore, S3Store
 
 from dsh.spill import SpillError, SpillNotFoundError, SpillStorageError
 from dsh.spill_s3 import _wording
+from dsh.spill_s3._shutdown import tracked
 
 _T = TypeVar("_T")
 logger = logging.getLogger("dsh.spill_s3")
@@ -69,9 +70,9 @@ class Client:
         hung server. A second request tells them apart: while the server answers that, the step gets
         time in proportion to its size.
         """
-        sending = asyncio.ensure_future(upload)
+        sending = tracked(upload)
         limit = self._seconds * max(1, math.ceil(size / _UPLOAD_STEP))
-        watching = asyncio.create_task(self._watch(key))
+        watching: asyncio.Future[object] = asyncio.create_task(self._watch(key))
         with _faults(reading=False):
             try:
                 await asyncio.wait([sending, watching], timeout=limit, return_when=asyncio.FIRST_COMPLETED)
@@ -93,14 +94,14 @@ class Client:
 
     async def _is_up(self, key: str) -> bool:
         try:
-            await obstore.head_async(self.store, key)
+            await tracked(obstore.head_async(self.store, key))
         except Exception as error:
             return isinstance(error, FileNotFoundError | PermissionDeniedError)
         return True
 
     async def _answer(self, request: Awaitable[_T]) -> _T:
         # Unlike asyncio.timeout, this accepts an answer that came while other code held up the loop.
-        future = asyncio.ensure_future(request)
+        future = tracked(request)
         try:
             await asyncio.wait([future], timeout=self._seconds)
             if not future.done():

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import os
 import re
 from collections.abc import AsyncIterable, AsyncIterator
 from typing import Any, Self
@@ -101,8 +102,12 @@ class S3SpillStore(SpillStore):
 def _base_uri(store: S3Store | MemoryStore) -> str:
     if isinstance(store, MemoryStore):
         return "memory:///"
-    # `store.config` has the bucket too, but it panics if the store was given `allow_http` as a keyword.
-    bucket = re.findall(r'bucket="([^"]*)"', repr(store))[0]
+    # obstore panics in `repr` if the bucket came from a variable, and in `config` if it was given
+    # `allow_http` as a keyword, so each serves where the other would not.
+    if ambient := os.environ.get("AWS_BUCKET") or os.environ.get("AWS_BUCKET_NAME"):
+        bucket = store.config.get("bucket", ambient)
+    else:
+        bucket = re.findall(r'bucket="([^"]*)"', repr(store))[0]
     return f"s3://{bucket}/{store.prefix}/" if store.prefix else f"s3://{bucket}/"
 
 

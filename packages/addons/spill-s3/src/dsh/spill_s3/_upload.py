@@ -8,6 +8,7 @@ import obstore
 
 from dsh.spill_s3._client import Client
 from dsh.spill_s3._format import record_key
+from dsh.spill_s3._shutdown import tracked
 
 # The smallest part that S3 takes. Memory and the time between signs of progress both grow with it.
 _PART_BYTES = 5 * 2**20
@@ -71,4 +72,4 @@ async def _parts(chunks: AsyncIterable[bytes]) -> AsyncGenerator[bytearray, None
 
 async def _attempt(cleanup: Awaitable[object]) -> None:
     with suppress(Exception):
-        await asyncio.wait_for(cleanup, _CLEANUP_SECONDS)
+        await asyncio.wait_for(tracked(cleanup), _CLEANUP_SECONDS)

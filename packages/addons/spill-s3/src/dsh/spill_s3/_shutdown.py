@@ -1,0 +1,42 @@
+"""Keeps the interpreter alive until obstore's threads are done with it.
+
+They call into Python when a request ends or is cancelled. If Python is shutting down by then they panic,
+and can abort a process whose work had succeeded.
+"""
+
+import asyncio
+import atexit
+import time
+from collections.abc import Awaitable
+from typing import Any, TypeVar
+
+_T = TypeVar("_T")
+
+# A thread finishes with a request a moment after Python sees it end, and nothing signals when.
+_GRACE_SECONDS = 0.05
+# Enough for an abandoned save to tidy up.
+_LONGEST_WAIT = 2.5
+
+_open: set[asyncio.Future[Any]] = set()
+_quiet_at = 0.0
+
+
+def tracked(request: Awaitable[_T]) -> asyncio.Future[_T]:
+    """Return the future of one of obstore's requests, which an exit will wait for briefly."""
+    future = asyncio.ensure_future(request)
+    _open.add(future)
+    future.add_done_callback(_ended)
+    return future
+
+
+def _ended(future: asyncio.Future[Any]) -> None:
+    global _quiet_at
+    _quiet_at = time.monotonic() + _GRACE_SECONDS
+    _open.discard(future)
+
+
+@atexit.register
+def _wait_for_quiet() -> None:
+    give_up = time.monotonic() + _LONGEST_WAIT
+    while (_open or time.monotonic() < _quiet_at) and time.monotonic() < give_up:
+        time.sleep(0.005)
