@@ -79,6 +79,13 @@ async def test_a_value_with_no_json_form_is_stored_as_printed(host):
     assert (await host.run({"grid": value}, ["grid"])).results[0].saved == str(value)
 
 
+async def test_an_iterator_in_a_value_is_not_read(host):
+    value = {"text": "x" * 99_000, "rest": iter(["unread"]), "raw": b"\xff"}
+    [seen] = (await host.run({"page": value}, ["page"])).results
+    assert json.loads(seen.saved) == {**value, "rest": repr(value["rest"]), "raw": repr(b"\xff")}
+    assert list(value["rest"]) == ["unread"]
+
+
 async def test_a_typed_output_is_stored_as_its_declared_type(host):
     class Public(pydantic.BaseModel):
         text: str
@@ -163,7 +170,7 @@ async def test_a_program_gets_the_whole_value(host, rows, artifacts):
 
 async def test_a_shells_streams_share_the_cap_and_each_outcome_survives(host, log):
     failed = agents.ShellCallOutcome(type="exit", exit_code=2)
-    commands = [agents.ShellCommandOutput(stdout=log), agents.ShellCommandOutput("more", "no rule", failed)]
+    commands = [{"stdout": log}, agents.ShellCommandOutput("more", "no rule", failed)]
     shell = agents.ShellTool(executor=lambda request: agents.ShellResult(commands))
     run = await host.run({}, [("", shell_call)], native=[shell])
     sent = run.outcome.to_input_list()[2]["output"]

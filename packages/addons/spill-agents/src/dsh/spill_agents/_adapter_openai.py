@@ -1,7 +1,7 @@
 """The shapes of tool output in OpenAI Agents."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from agents import FunctionTool, ItemHelpers, ShellCommandOutput, ShellResult, UserError
@@ -68,7 +68,8 @@ def _jsonable(value: Any) -> object:
         return _printed_fields(value, repr(value)) or repr(value)
     if isinstance(value, set | frozenset):
         return list(value)
-    return repr(value) if isinstance(value, bytes) else to_jsonable_python(value, fallback=repr)
+    # Pydantic would drain an iterator, such as an open file, and refuse bytes that are not UTF-8.
+    return repr(value) if isinstance(value, bytes | Iterator) else to_jsonable_python(value, fallback=repr)
 
 
 def _printed_fields(value: Any, printed: str) -> dict[str, Any] | None:
