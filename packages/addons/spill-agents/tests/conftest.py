@@ -90,8 +90,8 @@ def block_sizes(monkeypatch):
     """Return a function that shrinks the blocks, so that short texts cross many of their edges."""
 
     def shrink(stride, block):
-        monkeypatch.setattr("dsh.spill_agents._artifact.STRIDE", stride)
-        monkeypatch.setattr("dsh.spill_agents._artifact.BLOCK", stride * block)
-        monkeypatch.setattr("dsh.spill_agents._grep.STRIDE", stride)
+        for module in ("_artifact", "_grep"):
+            monkeypatch.setattr(f"dsh.spill_agents.{module}.STRIDE", stride)
+            monkeypatch.setattr(f"dsh.spill_agents.{module}.BLOCK", stride * block)
 
     return shrink

@@ -2,6 +2,7 @@ import random
 import re
 
 import pytest
+import re2
 
 from dsh.spill import SpillError
 from dsh.spill_agents import SpillTools
@@ -22,6 +23,7 @@ PATTERNS = [
     r"\bab\b",
     "ab+a",
     r"\Aab|7\Z",
+    "abab|b 7",
     "(?i)bb",
 ]
 
@@ -230,7 +232,7 @@ async def test_a_long_context_line_shows_its_start(shelf):
 
 async def test_a_full_page_ends_the_search(shelf):
     await SpillTools(shelf).grep(shelf.put("match\n" * 3_000_000), "match")
-    assert sum(shelf.requests) < 5_000_000
+    assert sum(shelf.requests) < 1_000_000
 
 
 async def test_a_pattern_too_long_to_repeat_is_left_out_of_the_next_call(shelf):
@@ -238,3 +240,77 @@ async def test_a_pattern_too_long_to_repeat_is_left_out_of_the_next_call(shelf):
     answer = await tools.grep(shelf.put("match\n" * 500), "match|" + "x" * 2000)
     assert len(answer.encode()) <= 1024
     assert '"pattern": "<as before>"' in answer
+
+
+async def test_skipping_by_required_words_never_changes_what_matches(shelf):
+    rng = random.Random(0)
+    units = [
+        "abk",
+        "sab",
+        "Kas",
+        "a",
+        "b",
+        "é",
+        "|",
+        "|",
+        "?",
+        "*",
+        "+",
+        "{0}",
+        "{0,2}",
+        "{",
+        "{a}",
+        "{02}",
+        ".",
+    ]
+    units += [
+        "(",
+        ")",
+        "(?:",
+        "(?P<name>",
+        "(?i)",
+        "(?i:",
+        "(?-i)",
+        "(?)",
+        "[ab|]",
+        "[)]",
+        "^",
+        "$",
+        r"\|",
+        r"\.",
+    ]
+    units += [r"\x61", r"\x{61}", r"\141", r"\pL", r"\p{Latin}", r"\b", r"\Qa|b\E", r"\Q\E", r"\("]
+    letters = [
+        "abk",
+        "sab",
+        "KAS",
+        "a",
+        "b",
+        "é",
+        "É",
+        "|",
+        ".",
+        "{",
+        "{a}",
+        "{02}",
+        "ab\u212a",
+        "\u017fab",
+        "ab",
+    ]
+    lines = ["".join(rng.choices(letters, k=rng.randint(0, 4))) for _ in range(150)]
+    tools, checked = SpillTools(shelf), 0
+    options = re2.Options()
+    options.log_errors = False
+    while checked < 1500:
+        pattern = "".join(rng.choices(units, [8] * 3 + [1] * (len(units) - 3), k=rng.randint(1, 5)))
+        options.case_sensitive = rng.random() < 0.5
+        try:
+            regex = re2.compile(pattern, options)
+        except re2.error:
+            continue
+        chosen = rng.sample(lines, rng.choice([10, 150]))
+        locator = shelf.put("\n".join(chosen) + "\n")
+        answer = await tools.grep(locator, pattern, ignore_case=not options.case_sensitive, context=0)
+        expected = [f"{number}:{line}" for number, line in enumerate(chosen, 1) if regex.search(line)]
+        assert answer.split("\n")[:-1] == expected, pattern
+        checked += 1

@@ -19,7 +19,7 @@ _T = TypeVar("_T")
 # The distance between the index's marks, and so the most that a seek reads in vain.
 STRIDE = 16 * 1024
 # What one request fetches in a scan. Each costs a thread hop or a round trip, and `_AHEAD` are in memory.
-BLOCK = 2 * 1024 * 1024
+BLOCK = 3 * 1024 * 1024
 _AHEAD = 3
 # The cache's size in marks of 8 bytes, and what an artifact's record counts for.
 _CACHE_MARKS = 512 * 1024

@@ -1,35 +1,36 @@
-"""Searching an artifact: blocks are searched side by side, and their hits fill a page in order."""
+"""Searching an artifact: blocks are fetched ahead and searched a step at a time, until a page is full."""
 
 import asyncio
 import time
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import NamedTuple
 
 from dsh.spill_agents import _wording
-from dsh.spill_agents._artifact import STRIDE, Artifact, in_order
+from dsh.spill_agents._artifact import BLOCK, STRIDE, Artifact, in_order
 from dsh.spill_agents._definitions import DEFAULT_CONTEXT
 from dsh.spill_agents._hits import NEAR, Block, Hit, Search
 from dsh.spill_agents._page import Answer, Page, size_of
 from dsh.spill_agents._pattern import Pattern
 
-# A few blocks are in memory at once, each with up to two copies of its visible text.
-_STEP = 1024 * 1024
-# What a block holds of its neighbours: room for context, and for any match of bounded length.
+# How much is searched at once. Up to four copies of it are made.
+_STEP = 512 * 1024
+# What a step sees of its neighbours: room for context, and for any match of bounded length.
 _MARGIN = 2 * NEAR
-# What it holds of a line that goes on past the margin, if a match may be of any length.
+# What it sees of a line that goes on past the margin, if a match may be of any length.
 _REACH = 256 * 1024
-# RE2 cannot be interrupted, so a larger program gets smaller blocks: bytes times size stays under this.
+# RE2 cannot be interrupted, so a larger program takes smaller steps: bytes times size stays under this.
 _WORK = 2**27
 
 
-class _Part(NamedTuple):
-    start: int
-    data: bytes
+class _Step(NamedTuple):
     own: range
-    """The offsets at which this part's matches start. The rest of the data is margin."""
-
-    def cuts_a_line(self, size: int) -> bool:
-        return self.start + len(self.data) < size and self.data.find(b"\n", self.own.stop - self.start) < 0
+    """The offsets at which this step's matches start."""
+    start: int
+    """The offset of `data`."""
+    data: memoryview
+    """The step and its margins, or nothing if no match can start in it."""
+    cuts_a_line: bool
 
 
 async def grep(
@@ -48,31 +49,20 @@ async def grep(
     cursor = byte = artifact.offset(byte)
     search = Search(compiled, context, page.room, artifact.size)
     affordable = max(_WORK // compiled.size, _MARGIN)
-    step, reach = min(_STEP, affordable), min(_REACH, affordable)
+    reach = min(_REACH, affordable) if compiled.unbounded else _MARGIN
 
-    def hits_in(part: _Part, floor: int) -> list[Hit]:
-        last = part.start + len(part.data) == artifact.size
-        return Block(search, part.data, part.start, last=last).hits(part.own, floor)
-
-    async def search_part(own: int) -> tuple[_Part, list[Hit]]:
-        start, end = max(own - _MARGIN, 0) // STRIDE * STRIDE, min(own + step, artifact.size)
-        data = await artifact.fetch(start, end + _MARGIN)
-        if compiled.unbounded and data.find(b"\n", end - start) < 0:
-            data += await artifact.fetch(end + _MARGIN, end + reach)
-        part = _Part(start, data, range(own, end))
-        return part, await asyncio.to_thread(hits_in, part, byte)
+    def hits_in(step: _Step, cursor: int) -> list[Hit]:
+        last = step.start + len(step.data) == artifact.size
+        return Block(search, bytes(step.data), step.start, last=last).hits(step.own, cursor)
 
     await artifact.count_to(byte - _MARGIN)
     deadline = time.monotonic() + max_seconds
     rows: list[str] = []
     left, last_line, caveat = page.room, 0, ""
-    async with aclosing(in_order(search_part, range(byte, artifact.size, step))) as parts:
-        async for part, hits in parts:
-            # The part was searched before we knew how far the last hit of the one before would reach.
-            if hits and hits[0].start < cursor:
-                hits = await asyncio.to_thread(hits_in, part, cursor)
-            artifact.hold(part.start, part.data)
-            first_line = await artifact.line_at(part.start)
+    async with aclosing(_steps(artifact, compiled, byte, min(_STEP, affordable), reach)) as steps:
+        async for step in steps:
+            hits = await asyncio.to_thread(hits_in, step, cursor) if step.data else []
+            first_line = await artifact.line_at(step.start) if hits else 0
             for hit in hits:
                 shown = [row.show(first_line) for row in hit.rows]
                 if rows and context > 0 and first_line + hit.rows[0].line > last_line + 1:
@@ -83,12 +73,48 @@ async def grep(
                     return page.answer(rows, _wording.footer(_wording.MORE_MATCHES, caveat, then=then))
                 rows += shown
                 cursor, last_line = hit.end, first_line + hit.rows[-1].line
-            if compiled.unbounded and part.cuts_a_line(artifact.size):
+            if compiled.unbounded and step.cuts_a_line:
                 caveat = _wording.reach_tip(reach)
-            if (resume := max(cursor, part.own.stop)) < artifact.size and time.monotonic() > deadline:
+            if (resume := max(cursor, step.own.stop)) < artifact.size and time.monotonic() > deadline:
                 note = _wording.search_timed_out(max_seconds)
                 return page.answer(rows, _wording.footer(note, caveat, then=page.call(byte=resume)), 2)
     if rows:
         return page.answer(rows, _wording.footer(_wording.NO_MORE_MATCHES, caveat))
     note = _wording.NO_MORE_MATCHES if byte else _wording.NO_MATCH
     return page.answer([], _wording.footer(note, compiled.tip, caveat), 1)
+
+
+async def _steps(
+    artifact: Artifact, pattern: Pattern, first: int, size: int, reach: int
+) -> AsyncGenerator[_Step, None]:
+    """Yield steps of `size` bytes from offset `first` to the end, counting lines on the way."""
+    async with aclosing(_blocks(artifact, first, reach)) as blocks:
+        async for block, data in blocks:
+            base = _margin_before(block.start)
+            artifact.hold(base, data)
+            for at in block[::size]:
+                own, start = range(at, min(at + size, block.stop)), _margin_before(at)
+                end = own.stop - base
+                line_end = data.find(b"\n", end - 1, end + reach) + 1 or end + reach
+                cut = line_end == end + reach < artifact.size - base
+                # Ruling a step out takes less than handing it to a thread would.
+                stop = max(line_end, end + _MARGIN) if pattern.may_match(data, at - base, line_end) else 0
+                yield _Step(own, start, memoryview(data)[start - base : stop], cut)
+
+
+async def _blocks(artifact: Artifact, first: int, reach: int) -> AsyncGenerator[tuple[range, bytes], None]:
+    """Yield the offsets of each block, with its bytes and margins."""
+
+    async def fetch(start: int, size: int = BLOCK) -> tuple[range, bytes]:
+        end = min(start + size, artifact.size)
+        return range(start, end), await artifact.fetch(_margin_before(start), end + reach)
+
+    # A common pattern fills its page from the first step, so nothing is fetched ahead of that.
+    yield await fetch(first, _STEP)
+    async with aclosing(in_order(fetch, range(first + _STEP, artifact.size, BLOCK))) as blocks:
+        async for block in blocks:
+            yield block
+
+
+def _margin_before(offset: int) -> int:
+    return max(offset - _MARGIN, 0) // STRIDE * STRIDE

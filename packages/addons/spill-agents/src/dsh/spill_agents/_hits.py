@@ -58,7 +58,7 @@ class Search:
 
 
 class Block:
-    """The `data` at offset `start`, which is the `last` of the artifact or not."""
+    """The `data` at offset `start`, which is the `last` of the artifact or not. It is searched once."""
 
     def __init__(self, search: Search, data: bytes, start: int, *, last: bool) -> None:
         self._search = search
@@ -66,6 +66,7 @@ class Block:
         self._stop = start + len(data)
         self._visible = Visible(data + b"\n" if last and not data.endswith(b"\n") else data, start)
         self._text = self._visible.text
+        self._find = search.pattern.searcher(self._text)
 
     def hits(self, own: range, cursor: int) -> list[Hit]:
         """Return the hits that start at the offsets in `own`, until they are more than a page.
@@ -84,10 +85,6 @@ class Block:
             hits.append(hit)
             size += sum(len(row.show(1)) + 1 for row in hit.rows)
         return hits
-
-    def _find(self, start: int) -> Span | None:
-        # The last byte is a newline that no line follows, or a cut that `$` must not take for a line's end.
-        return self._search.pattern.search(self._text, start, len(self._text) - 1)
 
     def _hit(self, match: Span, line: int, floor: int) -> tuple[Hit, int, Span | None]:
         """Return a match's hit, which shows nothing before `floor`, with the new floor and the next match."""

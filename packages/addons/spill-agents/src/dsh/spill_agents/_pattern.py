@@ -1,18 +1,28 @@
 """Turns a model's pattern into a matcher that takes linear time and never crosses a line's end."""
 
 import re
+from collections.abc import Callable
 
 import re2
 
 from dsh.spill import SpillError
 from dsh.spill_agents import _wording
+from dsh.spill_agents._literals import WordFinder, required_words
 from dsh.spill_policy.text import decode, encode
 
 # RE2's worst case for each byte grows with the size of its program.
 _MAX_PROGRAM = 20_000
-# One unit of RE2's syntax: quoted text, an escape, a class, a group's flags, or a character.
+# After a word, RE2 goes on for this many bytes, so that a common word does not mean a call for each line.
+_STRETCH = 32 * 1024
+# One unit of RE2's syntax: quoted text, an escape, a class, a count, a group's flags, or a character.
 _TOKEN = re.compile(
-    r"\\Q.*?(?:\\E|\Z)|\\.|\[\^?+\]?+(?:\[:\^?[a-z]+:\]|\\.|[^\]])*+\]?|\(\?[imsU-]+[:)]|.", re.DOTALL
+    r"""\\Q.*?(?:\\E|\Z)
+    | \\(?: [pPx]\{[^}]{0,40}\} | [pP]. | x.. | [0-7]{1,3} | . )
+    | \[\^?+\]?+ (?: \[:\^?[a-z]+:\] | \\. | [^\]] )*+ \]?
+    | \{[0-9]++,?[0-9]*+\}
+    | \(\?[imsU-]*[:)]
+    | .""",
+    re.DOTALL | re.VERBOSE,
 )
 # A block of many lines is searched at once, so the ends of the text must mean the ends of a line.
 _ANCHORS = {r"\A": "^", r"\z": "$", r"\Z": "$", "^": "^", "$": "$"}
@@ -45,9 +55,10 @@ class Pattern:
         self.size: int = self._regex.programsize
         if self.size > _MAX_PROGRAM:
             raise SpillError(_wording.PATTERN_TOO_LARGE)
-        self.unbounded = not literal and (
-            ",}" in expression or not {"*", "+"}.isdisjoint(_TOKEN.findall(expression))
-        )
+        units = _TOKEN.findall(re.escape(source) if literal else expression)
+        self._fold = ignore_case or any(unit.startswith("(?") and "i" in unit for unit in units)
+        self._words = required_words(units, fold=self._fold)
+        self.unbounded = any(unit in ("*", "+") or unit.endswith(",}") for unit in units)
         """Whether a match may be of any length."""
         self.tip = ""
         """Why the pattern may have found nothing."""
@@ -56,10 +67,34 @@ class Pattern:
         elif r"\|" in tokens:
             self.tip = _wording.BAR_TIP
 
-    def search(self, text: bytes, start: int, end: int) -> Span | None:
-        """Return the first match between `start` and `end`. Anchors see the text on either side."""
-        match = self._regex.search(text, start, end) if start <= end else None
-        return None if match is None else match.span()
+    def may_match(self, data: bytes, start: int, end: int) -> bool:
+        """Tell quickly whether part of the stored bytes is worth searching."""
+        if not self._words or data.find(b"\x1b", start, end) >= 0:
+            return True
+        part = memoryview(data)[start:end]
+        return WordFinder(self._words, part, fold=self._fold).next(0) < len(part)
+
+    def searcher(self, text: bytes) -> Callable[[int], Span | None]:
+        """Return a function that finds the first match from an offset on. The offsets must never go down."""
+        # The last byte is a newline that no line follows, or a cut that `$` must not take for a line's end.
+        last = len(text) - 1
+        words = WordFinder(self._words, text, fold=self._fold) if self._words else None
+
+        def search(start: int) -> Span | None:
+            while start <= last:
+                end = last
+                if words is not None:
+                    if (word := words.next(start)) > last:
+                        return None
+                    start = max(start, text.rfind(b"\n", start, word) + 1)
+                    if (newline := text.find(b"\n", word + _STRETCH)) >= 0:
+                        end = newline
+                if match := self._regex.search(text, start, end):
+                    return match.start(), match.end()
+                start = end + 1
+            return None
+
+        return search
 
 
 def _rewrite(tokens: list[str]) -> str:
