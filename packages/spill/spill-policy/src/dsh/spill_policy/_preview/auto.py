@@ -3,10 +3,31 @@
 from functools import partial
 
 from dsh.spill_policy._preview.content import Content
+from dsh.spill_policy._preview.diff import diff
 from dsh.spill_policy._preview.draft import Draft
 from dsh.spill_policy._preview.head_tail import head_tail
+from dsh.spill_policy._preview.json_outline import json_outline
+from dsh.spill_policy._preview.kind import Kind, classify
+from dsh.spill_policy._preview.log import LogDraft
+from dsh.spill_policy._preview.scan import scan
+from dsh.spill_policy._preview.table import sniff, table
+from dsh.spill_policy._preview.tuning import WEIGHTS, Role
 
 
 def auto(content: Content, max_budget: int) -> Draft:
     """Study the content for budgets up to `max_budget`."""
-    return partial(head_tail, content)
+    plain = partial(head_tail, content)
+    if draft := json_outline(content) or diff(content, max_budget):
+        return draft
+    dialect = sniff(content)
+    if dialect and dialect.has_header and (rows := table(content, dialect, max_budget)):
+        return rows
+    kind = classify(content)
+    if kind is Kind.DOCUMENT:
+        return plain
+    clues = scan(content)
+    failed = any(clue.grade.signal >= WEIGHTS.inability or clue.grade.role is Role.VERDICT for clue in clues)
+    # Without a header, a table may be a log whose lines are split by tabs.
+    if dialect and not dialect.has_header and not failed and (rows := table(content, dialect, max_budget)):
+        return rows
+    return LogDraft(content, clues, max_budget) if kind is Kind.LOG or failed else plain

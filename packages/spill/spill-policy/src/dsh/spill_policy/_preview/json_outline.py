@@ -1,0 +1,207 @@
+"""JSON and JSON Lines: an outline from which the model can write a query at once."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from dsh.spill_policy._preview import frame, phrases
+from dsh.spill_policy._preview.content import Content
+from dsh.spill_policy._preview.draft import Preview
+from dsh.spill_policy._preview.json_reader import read_document
+from dsh.spill_policy._preview.json_shape import DECODER, MAX_VALUES, TYPE_NAMES, Shape, spell
+from dsh.spill_policy._preview.rows import rows
+from dsh.spill_policy._preview.scan import scan
+from dsh.spill_policy._preview.tuning import FAILED_RECORD
+from dsh.spill_policy.text import decode
+
+MAX_DOCUMENT = 32 * 2**20
+_ALL_RECORDS = 2 * 2**20  # larger JSON Lines are sampled
+_SAMPLES = 32
+_SAMPLE_BYTES = 4096
+_MAX_RECORD = 256 * 1024
+_MAX_FAILURES = 8
+_FAILURE_BYTES = 1000
+_EXAMPLE_BYTES = 48
+_KEY_BYTES = 200
+_ENDS = 600  # JSON says little at its ends that the outline does not
+_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*[\[{]")
+_IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+
+
+class _Entry(NamedTuple):
+    rank: int
+    """Lower ranks are the last to be left out."""
+    text: str
+    example: str
+    """What follows `text` when there is room."""
+
+
+@dataclass(frozen=True)
+class JsonDraft:
+    content: Content
+    title: str
+    entries: list[_Entry]
+    sample: str
+    failures: list[str]
+
+    def __call__(self, budget: int) -> Preview:
+        left = frame.room(self.content, budget) - frame.MIN_ENDS - frame.size(self.title) - 1
+        left -= len(phrases.more(len(self.entries), "path")) + 1
+        failures: list[str] = []
+        share = left // 3
+        for failure in self.failures:
+            if share > (frame.size(failure) if failures else frame.MIN_ENDS):
+                failures.append(frame.shorten(failure, share - 1))
+                share -= frame.size(failures[-1]) + 1
+                left -= frame.size(failures[-1]) + 1
+
+        reserved = min(frame.size(self.sample) + 1, left // 4)
+        order = sorted(range(len(self.entries)), key=lambda index: self.entries[index].rank)
+        lines: dict[int, str] = {}
+        for index in order:
+            if (cost := frame.size(self.entries[index].text) + 1) > left - reserved:
+                break
+            lines[index], left = self.entries[index].text, left - cost
+        sample = [frame.shorten(self.sample, left - 1)] if self.sample and left > _EXAMPLE_BYTES else []
+        left -= sum(frame.size(line) + 1 for line in sample)
+        for index in lines:
+            if (cost := frame.size(self.entries[index].example)) <= left:
+                lines[index], left = lines[index] + self.entries[index].example, left - cost
+
+        summary = [self.title, *(lines[index] for index in sorted(lines))]
+        if unlisted := len(self.entries) - len(lines):
+            summary.append(phrases.more(unlisted, "path"))
+        # Without records, the outline says little, and the text itself is the better use of the room.
+        return frame.framed(self.content, budget, summary + sample + failures, _ENDS if self.sample else None)
+
+
+def json_outline(content: Content) -> JsonDraft | None:
+    """Return a draft if the content is JSON or JSON Lines, within the limits."""
+    if not _OPENING.match(content.read(0, _SAMPLE_BYTES)):
+        return None
+    for read in (_lines, _document):
+        try:
+            return read(content)
+        except (ValueError, RecursionError):
+            continue
+    return None
+
+
+def _document(content: Content) -> JsonDraft:
+    if content.size > MAX_DOCUMENT:
+        raise ValueError("too large")
+    shapes = list(_walk(read_document(content), "", 0))
+    records = [(path, shape) for path, shape, _ in shapes if shape.sample and path.endswith("[]")]
+    sample = ""
+    if records:
+        # The outermost list of records that is not dwarfed by another is what the document is about.
+        most = max(shape.types[dict] for _, shape in records)
+        path, shape = min(
+            (each for each in records if each[1].types[dict] * 20 >= most), key=lambda each: each[1].depth
+        )
+        sample = phrases.json_sample(path, shape.sample)
+    return JsonDraft(content, phrases.JSON_TITLE, [_entry(*each) for each in shapes], sample, [])
+
+
+def _lines(content: Content) -> JsonDraft:
+    if content.line_count < 2:
+        raise ValueError("one line is a document")
+    shape = Shape()
+    sampled = content.size > _ALL_RECORDS
+    batch, size = [], 0
+    for line in _sampled_rows(content) if sampled else rows(content):
+        if len(line) > _MAX_RECORD:
+            raise ValueError("a record is too large")
+        if line.strip():
+            batch.append(DECODER.decode(line.decode().removeprefix("\ufeff")))
+        if (size := size + len(line)) > _MAX_RECORD // 4:
+            shape.add(batch, are_records=True)
+            batch, size = [], 0
+    shape.add(batch, are_records=True)
+    if (records := shape.types.total()) < 2:
+        raise ValueError("one record is a document")
+    title = phrases.json_lines_title(*((content.line_count, records) if sampled else (records, None)))
+    entries = [_entry(*each) for each in _walk(shape, "", 0)]
+    sample = shape.sample and phrases.json_sample("", shape.sample)
+    return JsonDraft(content, title, entries, sample, _failures(content))
+
+
+def _sampled_rows(content: Content) -> Iterator[bytes]:
+    """Yield whole lines from evenly spaced places, the two ends among them."""
+    end = 0
+    for number in range(_SAMPLES):
+        start = max((content.size - _SAMPLE_BYTES) * number // (_SAMPLES - 1), end)
+        if start < content.size:
+            start, data = _whole_lines(content, start, start + _SAMPLE_BYTES)
+            end = start + len(data) + 1
+            yield from data.split(b"\n")
+
+
+def _whole_lines(content: Content, start: int, end: int) -> tuple[int, bytes]:
+    """Widen a range to whole lines, and return its start and its bytes."""
+    for reach in (_SAMPLE_BYTES, _MAX_RECORD):
+        low = max(start - reach, 0)
+        data = content.read(low, end + reach - low) + b"\n" * (end + reach >= content.size)
+        first, last = data.rfind(b"\n", 0, start - low) + 1, data.find(b"\n", min(end, content.size) - low)
+        if (first or not low) and last >= 0:
+            return low + first, data[first:last]
+    raise ValueError("a record is too large")
+
+
+def _failures(content: Content) -> list[str]:
+    """Return records that say they are failures, as in a structured log, the rarest first."""
+    found: dict[int, str] = {}
+    clues = sorted(scan(content), key=lambda clue: (-clue.grade.signal, clue.count, clue.first))
+    for clue in clues[: 4 * _MAX_FAILURES]:
+        start, line = _whole_lines(content, clue.first, clue.first)
+        if FAILED_RECORD.search(line) and len(found) < _MAX_FAILURES:
+            record = frame.shorten(decode(line).strip(), _FAILURE_BYTES)
+            found[start] = phrases.json_failure(content.line_at(start), record)
+    return list(found.values())
+
+
+def _walk(shape: Shape, path: str, parents: int) -> Iterator[tuple[str, Shape, int]]:
+    """Yield each path and its shape, and for a field the number of objects that could have held it."""
+    yield path, shape, parents
+    for key, child in shape.fields.items():
+        name = frame.shorten(key, _KEY_BYTES)
+        step = (
+            f".{name}"
+            if _IDENTIFIER.fullmatch(name)
+            else f"{'' if path else '.'}[{json.dumps(name, ensure_ascii=False)}]"
+        )
+        yield from _walk(child, path + step, shape.types[dict])
+    for inner in (shape.entries, shape.items):
+        if inner:
+            yield from _walk(inner, f"{path or '.'}[]", 0)
+
+
+def _entry(path: str, shape: Shape, parents: int) -> _Entry:
+    names = []
+    for kind, _ in shape.types.most_common():
+        if kind is list:
+            names.append(f"array[{shape.lengths}]")
+        elif kind is dict and shape.entries:
+            names.append(
+                phrases.json_map(str(shape.sizes), frame.shorten(spell(shape.first_key), _EXAMPLE_BYTES))
+            )
+        else:
+            names.append(TYPE_NAMES[kind])
+    count = shape.types.total()
+    text = f"{path or '.'}: {'|'.join(names)}" + (
+        phrases.json_optional(count, parents) if count < parents else ""
+    )
+
+    values = [
+        frame.shorten(spell(value), _EXAMPLE_BYTES * (3 if count == 1 else 1)) for value in shape.values
+    ]
+    if not values or (set(shape.types) == {bool} and len(values) == 2):
+        example = ""
+    elif len(values) <= MAX_VALUES and (count == 1 or count >= 2 * len(values)):
+        example = f" = {', '.join(values)}"
+    else:
+        example = phrases.json_example(values[0])
+    # A field that few records have is the first to go.
+    return _Entry(shape.depth + (2 if count * 10 < parents else 0), text, example)

@@ -1,0 +1,143 @@
+"""CSV and TSV: the header, the row count, and whole rows from both ends."""
+
+import csv
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from dsh.spill_policy._preview import frame, phrases
+from dsh.spill_policy._preview.content import Content
+from dsh.spill_policy._preview.draft import Preview
+from dsh.spill_policy._preview.rows import MAX_COUNTED, rows
+from dsh.spill_policy.text import decode
+
+_DELIMITERS = "\t,;|"
+_SAMPLE_BYTES = 64 * 1024
+_SAMPLE_ROWS = 60
+_MAX_TITLE_ROWS = 10
+_AGREEMENT = 0.8  # the share of rows that have as many cells as the header
+_MIN_HEADLESS_COLUMNS = 3
+# A number, a date, a time or a piece of code is not the name of a column.
+_NOT_A_NAME = re.compile(r"^\W*\d[\d\W]*[a-zA-Z]{0,2}$|\d\d:\d\d|[={}\x1b]|^[^(]*\)|\([^)]*$")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+    columns: int
+    title_rows: int
+    """How many rows that are not empty come before the table."""
+    has_header: bool
+
+
+def sniff(content: Content) -> Dialect | None:
+    """Return how the content is split into cells, if its first rows make a table."""
+    sample = content.read(0, _SAMPLE_BYTES).split(b"\n")[:-1]
+    found = [dialect for delimiter in _DELIMITERS if (dialect := _try(sample, delimiter))]
+    return max(found, key=lambda dialect: (dialect.has_header, dialect.columns), default=None)
+
+
+def _try(sample: list[bytes], delimiter: str) -> Dialect | None:
+    try:
+        records = [cells for cells, _, _ in islice(_records(sample, delimiter), _SAMPLE_ROWS)]
+    except csv.Error:
+        return None
+    if len(records) < 3:
+        return None
+    columns = Counter(map(len, records)).most_common(1)[0][0]
+    # A spreadsheet pads a title to the table's width.
+    full = (len(cells) == columns and sum(map(bool, cells)) > max(columns // 2, 1) for cells in records)
+    start = next((number for number, is_full in enumerate(full) if is_full), _MAX_TITLE_ROWS)
+    header, *body = records[start:] or [[]]
+    if start >= _MAX_TITLE_ROWS or sum(len(cells) == columns for cells in body) < _AGREEMENT * max(
+        len(body), 2
+    ):
+        return None
+    named = not any(
+        _NOT_A_NAME.search(name) or (name and any(cells[at : at + 1] == [name] for cells in body[:3]))
+        for at, name in enumerate(header)
+    )
+    if not named and columns < _MIN_HEADLESS_COLUMNS:
+        return None
+    return Dialect(delimiter, columns, start, named)
+
+
+def _records(lines: Iterable[bytes], delimiter: str) -> Iterator[tuple[list[str], int, int]]:
+    """Yield the cells of each row that is not empty, with the offsets of its start and its end."""
+    start = end = 0
+
+    def feed() -> Iterator[str]:
+        nonlocal end
+        for line in lines:
+            end += len(line) + 1
+            yield decode(line).removeprefix("\ufeff")
+
+    for cells in csv.reader(feed(), delimiter=delimiter):
+        if "".join(cells).strip():
+            yield cells, start, end
+        start = end
+
+
+@dataclass(frozen=True)
+class TableDraft:
+    content: Content
+    summary: str
+    head_ends: list[int]
+    """Where a head may end, and a tail start, from the shortest to the longest."""
+    tail_starts: list[int]
+
+    def __call__(self, budget: int) -> Preview:
+        content = self.content
+        left = frame.room(content, budget) - frame.size(self.summary) - 1
+        reach = max(min(left, content.size), 0)
+        opening, closing = content.read(0, reach), content.read(content.size - reach, reach)
+        heads, tails = deque(self.head_ends), deque(self.tail_starts)
+        end, start = 0, content.size
+        while heads or tails:
+            # The header, the first row and the last row come before any other.
+            grow_head = bool(heads) and (
+                not tails or (start < content.size and end <= content.size - start) or not end
+            )
+            if grow_head:
+                added = opening[end : heads[0]] if heads[0] <= reach and heads[0] < start else None
+            else:
+                at = tails[0] - content.size + reach
+                added = closing[at : at + start - tails[0]] if at >= 0 and tails[0] > end else None
+            if added is None or (cost := frame.size(decode(added))) > left:
+                (heads if grow_head else tails).clear()
+            elif grow_head:
+                end, left = heads.popleft(), left - cost
+            else:
+                start, left = tails.popleft(), left - cost
+        if not end or start == content.size:
+            return frame.framed(content, budget, [self.summary])
+        return frame.assemble(content, opening[:end], closing[start - content.size :], [self.summary])
+
+
+def table(content: Content, dialect: Dialect, max_budget: int) -> TableDraft | None:
+    """Count the rows. Return `None` if the content is too large, or stops being a table."""
+    if content.size > MAX_COUNTED:
+        return None
+    head_ends: list[int] = []
+    tail_starts: deque[int] = deque()
+    count = regular = 0
+    header_line = None
+    try:
+        for cells, start, end in islice(_records(rows(content), dialect.delimiter), dialect.title_rows, None):
+            if dialect.has_header and header_line is None:
+                header_line = content.line_at(start)
+                continue
+            count += 1
+            regular += len(cells) == dialect.columns
+            if end <= max_budget:
+                head_ends.append(end)
+            if start >= content.size - max_budget:
+                tail_starts.appendleft(start)
+    except (csv.Error, ValueError):
+        return None
+    if regular < _AGREEMENT * count:
+        return None
+    summary = phrases.table(dialect.delimiter, dialect.columns, count, header_line)
+    return TableDraft(content, summary, head_ends, list(tail_starts))
