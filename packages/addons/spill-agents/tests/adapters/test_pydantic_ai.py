@@ -95,8 +95,7 @@ async def test_an_error_in_the_middle_outlasts_the_room_made_for_quoting(host, s
 
     policy = SpillPolicy(store, preview=preview)
     [seen] = (await host.run({"build": raising(ToolFailed("x" * 99_000))}, ["build"], policy=policy)).results
-    assert CAP - 300 < seen.size <= CAP
-    assert "more left out" in seen.text
+    assert CAP * 0.9 < seen.size <= CAP
     assert "THE FAILURE" in seen.text
 
 

@@ -74,13 +74,17 @@ class Adapter(Generic[_Context]):
     ) -> _Output:
         """Return `output` itself if the model may have it whole, or else a bounded copy."""
         work = Bounding(self._policy, call, output, shape, is_error)
-        return work.finish(work.result and await self._policy.post_execute(call, work.result))
+        return work.finish(
+            work.result and await self._policy.post_execute(call, work.result, as_sent=work.as_sent)
+        )
 
     def bound_sync(
         self, call: ToolCall, output: _Output, shape: Shape[_Output], *, is_error: bool = False
     ) -> _Output:
         work = Bounding(self._policy, call, output, shape, is_error)
-        return work.finish(work.result and self._policy.post_execute_sync(call, work.result))
+        return work.finish(
+            work.result and self._policy.post_execute_sync(call, work.result, as_sent=work.as_sent)
+        )
 
     def _hint(self, ref: SpillRef) -> str:
         return self.tools.hint(ref) if self.readable else ref.retrieval_hint

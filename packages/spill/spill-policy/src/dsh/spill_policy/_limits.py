@@ -1,7 +1,7 @@
 """The size settings: their checks, and the budget that they give one call."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, TypedDict
 
@@ -60,10 +60,14 @@ class Limits:
 
     def overridden(self, tool_name: str, overrides: ToolOverrides) -> "Limits":
         try:
+            if not isinstance(overrides, Mapping):
+                raise TypeError(
+                    f"give a mapping of settings, such as {{'max_inline_bytes': 4096}}, not {overrides!r}"
+                )
             if unknown := overrides.keys() - ToolOverrides.__optional_keys__:
                 known = ", ".join(sorted(ToolOverrides.__optional_keys__))
                 raise ValueError(f"cannot override {', '.join(sorted(unknown))}; choose from {known}")
-            merged = overrides.copy()
+            merged: ToolOverrides = {**overrides}
             cap = merged.get("max_inline_bytes")
             if self.preview_bytes is not None and isinstance(cap, int):
                 merged.setdefault("preview_bytes", min(self.preview_bytes, cap))

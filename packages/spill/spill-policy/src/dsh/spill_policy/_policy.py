@@ -4,8 +4,7 @@ import asyncio
 import copy
 import logging
 import os
-from collections.abc import AsyncIterator, Callable, Collection, Mapping
-from dataclasses import replace
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping, Sequence
 from typing import BinaryIO, Literal, Self
 
 from dsh.spill import (
@@ -19,13 +18,13 @@ from dsh.spill import (
     SpillStore,
     SpillStreamWriter,
 )
-from dsh.spill_policy._limits import Limits, ToolOverrides
+from dsh.spill_policy._limits import Limits, ToolOverrides, stored_size
+from dsh.spill_policy._plan import AsSent, Plan, plans, texts_of, with_texts
 from dsh.spill_policy._preview.content import Content, FileContent, TextContent
 from dsh.spill_policy._render import render
-from dsh.spill_policy._result import OtherBlock, TextBlock, ToolCall, ToolResult
+from dsh.spill_policy._result import TextBlock, ToolCall, ToolResult
 from dsh.spill_policy._waiting import run_sync, within
-from dsh.spill_policy._wording import NOT_SAVED, defuse, saved_at
-from dsh.spill_policy.text import decode, encode
+from dsh.spill_policy._wording import NOT_SAVED, saved_at
 
 logger = logging.getLogger("dsh.spill_policy")
 
@@ -116,22 +115,38 @@ class SpillPolicy:
         limits = self._limits_for(call)
         return limits.allow(texts, limits.threshold(call.batch_size))
 
-    async def post_execute(self, call: ToolCall, result: ToolResult) -> ToolResult:
+    async def post_execute(
+        self,
+        call: ToolCall,
+        result: ToolResult,
+        *,
+        as_sent: Callable[[ToolResult], Sequence[str]] | None = None,
+    ) -> ToolResult:
         """Return `result` itself if it fits, or else a copy with its text replaced.
 
-        The replacement stands where the first text block with its label stood.
+        The replacement stands where the first text block with its label stood. If the host quotes or
+        wraps text on its way to the model, pass `as_sent`, which returns the texts that the host would
+        send for a result. The caps then hold for those.
         """
-        return result if self.fits(call, *_texts(result)) else await self._spill(call, result)
+        sent = as_sent or texts_of
+        return result if self.fits(call, *sent(result)) else await self._spill(call, result, sent)
 
-    def post_execute_sync(self, call: ToolCall, result: ToolResult) -> ToolResult:
+    def post_execute_sync(
+        self,
+        call: ToolCall,
+        result: ToolResult,
+        *,
+        as_sent: Callable[[ToolResult], Sequence[str]] | None = None,
+    ) -> ToolResult:
         """Do `post_execute` from any thread, with or without a running event loop."""
-        return result if self.fits(call, *_texts(result)) else run_sync(self._spill(call, result))
+        sent = as_sent or texts_of
+        return result if self.fits(call, *sent(result)) else run_sync(self._spill(call, result, sent))
 
     async def bound_text(self, call: ToolCall, text: str) -> str:
         """Return `text` itself if it fits, or else its replacement."""
         if self.fits(call, text):
             return text
-        return _texts(await self._spill(call, ToolResult(content=[TextBlock(text)])))[0]
+        return texts_of(await self._spill(call, ToolResult(content=[TextBlock(text)]), texts_of))[0]
 
     def bound_text_sync(self, call: ToolCall, text: str) -> str:
         """Do `bound_text` from any thread, with or without a running event loop."""
@@ -140,74 +155,57 @@ class SpillPolicy:
     async def bound_file(self, call: ToolCall, file: BinaryIO) -> str | None:
         """Return the replacement for all of a seekable file, or `None` if its content should stay inline.
 
-        The bytes are saved as they are, which needs a store that is a `SpillStreamWriter`.
+        The bytes are measured and saved as they are, which needs a store that is a `SpillStreamWriter`.
         Memory stays flat, unless `preview` is a function, which gets the whole text.
         """
-        content = FileContent(file)
-        small = file.seek(0, os.SEEK_END) <= self._limits_for(call).max_inline_bytes
-        if call.tool_name in self._skip_tools or (small and self.fits(call, content.text())):
+        content, limits = FileContent(file), self._limits_for(call)
+        small = file.seek(0, os.SEEK_END) <= limits.threshold(call.batch_size)
+        if call.tool_name in self._skip_tools or (small and limits.token_load([content.text()]) <= 1):
             return None
-        replaced = await self._replace(call, {"result": content}, [])
+        replaced = await self._replace(call, iter([Plan({"result": content})]))
         return None if replaced is None else replaced["result"]
 
     def _limits_for(self, call: ToolCall) -> Limits:
         return self._per_tool.get(call.tool_name, self._limits)
 
-    async def _spill(self, call: ToolCall, result: ToolResult) -> ToolResult:
+    async def _spill(self, call: ToolCall, result: ToolResult, as_sent: AsSent) -> ToolResult:
+        if not texts_of(result):
+            return result
         limits = self._limits_for(call)
-        groups: dict[str, list[str]] = {}
-        for block in result.content:
-            if isinstance(block, TextBlock):
-                groups.setdefault(block.label, []).append(block.text)
-        texts = {label: "\n".join(group) for label, group in groups.items()}
-
-        # A short text beside a long one, such as a caption, is worth more inline than behind a locator.
-        share = limits.target(call.batch_size) // (2 * len(texts))
-        kept = {
-            label: defuse(decode(encode(text)))
-            for label, text in texts.items()
-            if limits.allow([text], share) and limits.token_load([text]) * 2 * len(texts) <= 1
-        }
-        if len(kept) == len(texts):
-            kept = {}
-        large: dict[str, Content] = {label: TextContent(texts[label]) for label in texts if label not in kept}
-        replaced = await self._replace(call, large, list(kept.values()))
-        if replaced is None:
+        texts = await self._replace(call, plans(result, limits, call.batch_size, as_sent))
+        if texts is None:
             return result
-        pending = kept | replaced
+        bounded = with_texts(result, texts)
         # A share of the turn can be smaller than a notice, and then the original may be the shorter.
-        if limits.allow(_texts(result), len(encode("\n".join(pending.values())))):
-            return result
+        size = stored_size("\n".join(as_sent(bounded)))
+        return (
+            result
+            if limits.allow(texts_of(result), size) and limits.allow(as_sent(result), size)
+            else bounded
+        )
 
-        content: list[TextBlock | OtherBlock] = []
-        for block in result.content:
-            if isinstance(block, OtherBlock):
-                content.append(block)
-            elif block.label in pending:
-                content.append(replace(block, text=pending.pop(block.label)))
-        return replace(result, content=content)
-
-    async def _replace(
-        self, call: ToolCall, parts: Mapping[str, Content], kept: list[str]
-    ) -> dict[str, str] | None:
-        """Save each part and return its replacement, or return `None` to keep the original."""
-
-        async def replacements(whereabouts: list[str]) -> dict[str, str] | None:
-            pairs = list(zip(parts.values(), whereabouts, strict=True))
-            texts = await asyncio.to_thread(render, pairs, kept, self._limits_for(call), call.batch_size)
-            return None if texts is None else dict(zip(parts, texts, strict=True))
-
-        try:
-            refs = await within(self._save_timeout, self._save(call, parts))
-            if replaced := await replacements([saved_at(ref.locator, self._hint_for(ref)) for ref in refs]):
-                return replaced
-            cause = "its locator and hint are too long for the cap"
-        except Exception as error:
-            cause = str(error) or type(error).__name__
-        replaced = await replacements([NOT_SAVED] * len(parts)) if self._on_failure == "preview" else None
-        outcome = "only a preview remains" if replaced else "it stays inline, whole"
+    async def _replace(self, call: ToolCall, candidates: Iterator[Plan]) -> dict[str, str] | None:
+        """Carry out the first plan whose notices fit. Return its texts, or `None` to keep the original."""
+        cause = "its locator and hint are too long for the cap"
+        for plan in candidates:
+            try:
+                refs = await within(self._save_timeout, self._save(call, plan.saved))
+                whereabouts = [saved_at(ref.locator, self._hint_for(ref)) for ref in refs]
+                if texts := await self._render(call, plan, whereabouts):
+                    return texts
+            except Exception as error:
+                cause = str(error) or type(error).__name__
+                break
+        texts = None
+        if self._on_failure == "preview":
+            for fallback in (plan, *candidates):
+                texts = texts or await self._render(call, fallback, [NOT_SAVED] * len(fallback.saved))
+        outcome = "only a preview remains" if texts else "it stays inline, whole"
         logger.warning("could not spill the output of %r, so %s: %s", call.tool_name, outcome, cause)
-        return replaced
+        return texts
+
+    async def _render(self, call: ToolCall, plan: Plan, whereabouts: list[str]) -> dict[str, str] | None:
+        return await asyncio.to_thread(render, plan, whereabouts, self._limits_for(call), call.batch_size)
 
     async def _save(self, call: ToolCall, parts: Mapping[str, Content]) -> list[SpillRef]:
         store = self.store
@@ -239,10 +237,6 @@ class SpillPolicy:
             except Exception:
                 logger.warning("the hint function failed, so the store's hint is used", exc_info=True)
         return ref.retrieval_hint
-
-
-def _texts(result: ToolResult) -> list[str]:
-    return [block.text for block in result.content if isinstance(block, TextBlock)]
 
 
 async def _chunks(content: Content) -> AsyncIterator[bytes]:

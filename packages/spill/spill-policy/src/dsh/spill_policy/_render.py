@@ -3,43 +3,42 @@
 from collections.abc import Sequence
 
 from dsh.spill_policy._limits import Limits, stored_size
+from dsh.spill_policy._plan import Plan
 from dsh.spill_policy._preview import prepare
-from dsh.spill_policy._preview.content import Content
+from dsh.spill_policy._preview.draft import EMPTY, Preview
 from dsh.spill_policy._wording import notice, replacement
 
-# Aim a little under the token cap, since a shorter preview may be denser in tokens.
-_TOKEN_MARGIN = 0.97
+# After an overshoot, aim a little low, since a shorter preview may be denser in tokens or escapes.
+_MARGIN = 0.97
 
 
-def render(
-    parts: Sequence[tuple[Content, str]], kept: Sequence[str], limits: Limits, batch_size: int
-) -> list[str] | None:
-    """Return a replacement for each content and its whereabouts, leaving room for the `kept` texts.
+def render(plan: Plan, whereabouts: Sequence[str], limits: Limits, batch_size: int) -> dict[str, str] | None:
+    """Return the text for each of the plan's labels, or `None` if the notices alone would break a cap."""
 
-    Return `None` if the notices alone would break a cap.
-    """
+    def lay_out(previews: Sequence[Preview]) -> dict[str, str]:
+        texts = dict(plan.kept)
+        for (label, content), where, preview in zip(plan.saved.items(), whereabouts, previews, strict=True):
+            omitted = None if preview.shown_bytes is None else content.size - preview.shown_bytes
+            texts[label] = replacement(preview.text, notice(content.size, content.line_count, omitted, where))
+        return texts
 
-    def note(content: Content, whereabouts: str, shown: int | None) -> str:
-        return notice(
-            content.size, content.line_count, None if shown is None else content.size - shown, whereabouts
-        )
-
-    bare = [note(content, whereabouts, 0) for content, whereabouts in parts]
-    if not limits.allow([*bare, *kept], limits.max_inline_bytes):
+    count, target = len(plan.saved), limits.target(batch_size)
+    bare = lay_out([EMPTY] * count)
+    sent = plan.as_sent(bare)
+    if not limits.allow(sent, limits.max_inline_bytes):
         return None
-    overhead = stored_size("\n".join([*bare, *kept])) + len("\n\n") * len(parts)
-    budget = (limits.target(batch_size) - overhead) // len(parts)
-    drafts = [prepare(content, limits.preview, budget) for content, _ in parts]
-    bare_load = limits.token_load([*bare, *kept])
+    bare_size, bare_load = stored_size("\n".join(sent)), limits.token_load(sent)
+    budget = (target - bare_size) // count - len("\n\n")
+    drafts = [prepare(content, limits.preview, budget) for content in plan.saved.values()]
     while budget > 0:
         previews = [draft(budget) for draft in drafts]
-        texts = [
-            replacement(preview.text, note(*part, preview.shown_bytes))
-            for preview, part in zip(previews, parts, strict=True)
-        ]
-        load = limits.token_load([*texts, *kept])
-        if load <= 1:
+        texts = lay_out(previews)
+        sent = plan.as_sent(texts)
+        if (size := stored_size("\n".join(sent))) > target:
+            share = (target - bare_size) / (size - bare_size)
+        elif (load := limits.token_load(sent)) > 1:
+            share = (1 - bare_load) / (load - bare_load)
+        else:
             return texts
-        used = max(stored_size(preview.text) for preview in previews)
-        budget = int(used * _TOKEN_MARGIN * (1 - bare_load) / (load - bare_load))
+        budget = int(max(stored_size(preview.text) for preview in previews) * share * _MARGIN)
     return bare

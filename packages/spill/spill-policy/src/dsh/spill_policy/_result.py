@@ -34,7 +34,7 @@ class TextBlock:
     """Blocks with one label are joined by newlines and saved as one artifact.
 
     Give JSON that comes beside other text its own label, so that its artifact is valid JSON.
-    All labels share the one cap.
+    All labels share the one cap; if it cannot hold a notice for each, they are saved as one.
     """
 
 
