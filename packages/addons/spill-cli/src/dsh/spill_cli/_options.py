@@ -37,7 +37,7 @@ store_option = click.option(
     help="Where artifacts are kept. The default is your cache directory, which keeps them for 30 days.",
 )
 cap_option = click.option(
-    "--max-inline-bytes", type=Size(1024), default="16384", show_default=True, help="The most to print."
+    "--max-inline-bytes", type=Size(1024), default="16384", show_default=True, help="The cap on a result."
 )
 
 
