@@ -10,7 +10,7 @@ from obstore.store import MemoryStore
 from dsh.spill import SaveTextSpill, SpillInfo, SpillNotFoundError, SpillOwner, SpillSource
 from dsh.spill_s3 import S3SpillStore
 
-FIXTURE = Path(__file__).parent / "format-1"
+FIXTURE = Path(__file__).parent / "fixtures" / "format-1"
 KEY = "session-e8bc163c82eee187/6a2baf0a36e13839-bash.txt"
 RECORD = "session-e8bc163c82eee187/.6a2baf0a36e13839.json"
 LOCATOR = f"memory:///{KEY}"
