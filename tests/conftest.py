@@ -1,17 +1,23 @@
 import os
 import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 REPO = Path(__file__).resolve().parent.parent
+# uv follows XDG_CACHE_HOME too, and would download everything again for each test.
+UV_CACHE = os.environ.get("UV_CACHE_DIR") or str(
+    Path(os.environ.get("XDG_CACHE_HOME", "~/.cache")).expanduser() / "uv"
+)
 
 
 @pytest.fixture(autouse=True)
 def _own_environment(tmp_path_factory, monkeypatch):
     """Keep every test, and each process that it starts, away from the developer's own store and cloud."""
+    monkeypatch.setenv("UV_CACHE_DIR", UV_CACHE)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     for name in list(os.environ):
@@ -46,3 +52,21 @@ def doc_blocks():
         return [code for said, code in fences if said == info]
 
     return blocks
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """A git repository outside the checkout, whose one commit holds the working tree's packages."""
+    folder = tmp_path / "clone"
+    for name in ("packages", "scripts"):
+        shutil.copytree(REPO / name, folder / name, ignore=shutil.ignore_patterns("tests", "__pycache__"))
+    shutil.copy(REPO / "pyproject.toml", folder)
+    for command in (
+        "init",
+        "config user.name Test",
+        "config user.email test@example.com",
+        "add .",
+        "commit -m 1",
+    ):
+        subprocess.run(["git", *command.split()], cwd=folder, check=True, capture_output=True)
+    return folder
