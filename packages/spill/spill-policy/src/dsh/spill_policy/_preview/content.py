@@ -29,7 +29,7 @@ class Content(ABC):
         offsets, newlines = [0], [0]
         while block := self._block(len(offsets) - 1):
             offsets.append(offsets[-1] + len(block))
-            newlines.append(newlines[-1] + block.count(b"\n"))
+            newlines.append(newlines[-1] + _count_newlines(block))
         return offsets, newlines
 
     @property
@@ -63,6 +63,13 @@ class Content(ABC):
         offsets, newlines = self._index
         number = bisect_right(offsets, offset) - 1
         return newlines[number] + self._block(number).count(b"\n", 0, offset - offsets[number]) + 1
+
+
+def _count_newlines(block: bytes) -> int:
+    # `count` looks at every byte. `replace` leaps between newlines, which is faster unless lines are short.
+    if block.count(b"\n", 0, 2048) > 2048 // 48:
+        return block.count(b"\n")
+    return len(block) - len(block.replace(b"\n", b""))
 
 
 class TextContent(Content):
