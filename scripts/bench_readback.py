@@ -9,7 +9,8 @@ starting its process, as does deepagents' search, which runs ripgrep.
 
 A first read, a tail and a search get a new `SpillTools` each time, so nothing is cached. The peers keep no
 index, so their later reads cost what their first does. deepagents and strands-agents have no tail, so they
-are told the line numbers. Only strands-agents takes a regular expression.
+are told the line numbers. Only strands-agents takes a regular expression. Its reader is
+`ContextOffloader`'s, which is deprecated, but whose successor runs the same search code.
 
 Memory is the peak that Python allocates, which leaves out RE2's own, at most 8 MiB for a pattern. The stall
 is the median over the rounds of the longest delay to a 1 ms timer on the same event loop.
@@ -19,10 +20,19 @@ import asyncio
 import statistics
 import subprocess
 import tempfile
+import warnings
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+from deepagents.backends import FilesystemBackend
+from pydantic_ai import RunContext, RunUsage
+from pydantic_ai.models.test import TestModel
+from pydantic_ai_harness.tool_output_limits import LocalFileOverflowStore, ToolOutputLimits
+from strands import Agent, ToolContext
+from strands.models import Model
+from strands.vended_plugins.context_offloader import ContextOffloader, FileStorage
 
 from benchlib import (
     SIZES,
@@ -34,14 +44,6 @@ from benchlib import (
     print_table,
     sample_log,
 )
-from deepagents.backends import FilesystemBackend
-from pydantic_ai import RunContext, RunUsage
-from pydantic_ai.models.test import TestModel
-from pydantic_ai_harness.tool_output_limits import LocalFileOverflowStore, ToolOutputLimits
-from strands import Agent, ToolContext
-from strands.models import Model
-from strands.vended_plugins.context_offloader import ContextOffloader, FileStorage
-
 from dsh.spill import CallId, SaveTextSpill, SessionId, SpillOwner, SpillSource
 from dsh.spill_agents import SpillTools
 from dsh.spill_local import LocalSpillStore
@@ -57,7 +59,7 @@ Cases = dict[str, tuple[str, dict[str, Action]]]
 """By name: a text that a right answer holds, and each product's way to get it."""
 
 
-class SilentModel(Model):  # type: ignore[misc, unused-ignore]
+class SilentModel(Model):
     """Stands in for Strands' default model, which is a cloud client. It is never called."""
 
     def _refuse(self, *args: Any, **kwargs: Any) -> Any:
@@ -114,10 +116,12 @@ async def cases(folder: Path, lines: list[str]) -> Cases:
 
     storage = FileStorage(str(folder / "strands"))
     reference = await storage.store("log", text.encode())
-    offloader = ContextOffloader(storage, max_result_tokens=MAX_BYTES // 4)
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        offloader = ContextOffloader(storage, max_result_tokens=MAX_BYTES // 4)
     agent = Agent(model=SilentModel(), plugins=[offloader])
     context = ToolContext({"toolUseId": "c1", "name": "retrieve", "input": {}}, agent, {})
-    retrieve: Any = partial(offloader.retrieve_offloaded_content, reference, context)
+    tool: Any = offloader.retrieve_offloaded_content
+    retrieve = partial(tool, reference, context)
 
     def peers_read(line: int) -> dict[str, Action]:
         return {

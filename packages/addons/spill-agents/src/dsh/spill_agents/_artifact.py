@@ -163,7 +163,7 @@ class Artifact:
         while marks[-1] < line - 1 and (counted := self.index.counted) < self.size:
             # Guess from the lines so far, and go no further than that: on a remote store each byte costs.
             guess = counted * line // (marks[-1] + 1)
-            await self.count_to(min(guess + guess // 32, 64 * counted) + 4 * STRIDE, newlines=line - 1)
+            await self.count_to(guess + guess // 32 + 4 * STRIDE, newlines=line - 1)
         if marks[-1] < line - 1:
             return self.size
         mark = bisect_left(marks, line - 1) - 1

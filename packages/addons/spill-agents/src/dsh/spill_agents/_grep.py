@@ -25,11 +25,11 @@ _WORK = 2**27
 
 class _Step(NamedTuple):
     own: range
-    """The offsets at which this step's matches start."""
+    """The offsets at which this step's matches may start. It is empty if there can be none."""
     start: int
     """The offset of `data`."""
     data: memoryview
-    """The step and its margins, or nothing if no match can start in it."""
+    """The bytes at those offsets, with margins."""
     cuts_a_line: bool
 
 
@@ -61,7 +61,7 @@ async def grep(
     left, last_line, caveat = page.room, 0, ""
     async with aclosing(_steps(artifact, compiled, byte, min(_STEP, affordable), reach)) as steps:
         async for step in steps:
-            hits = await asyncio.to_thread(hits_in, step, cursor) if step.data else []
+            hits = await asyncio.to_thread(hits_in, step, cursor) if step.own else []
             first_line = await artifact.line_at(step.start) if hits else 0
             for hit in hits:
                 shown = [row.show(first_line) for row in hit.rows]
@@ -93,13 +93,13 @@ async def _steps(
             base = _margin_before(block.start)
             artifact.hold(base, data)
             for at in block[::size]:
-                own, start = range(at, min(at + size, block.stop)), _margin_before(at)
-                end = own.stop - base
-                line_end = data.find(b"\n", end - 1, end + reach) + 1 or end + reach
+                end = min(at + size, block.stop) - base
+                line_end = data.find(b"\n", end - 1, end + reach) + 1 or min(end + reach, len(data))
                 cut = line_end == end + reach < artifact.size - base
                 # Ruling a step out takes less than handing it to a thread would.
-                stop = max(line_end, end + _MARGIN) if pattern.may_match(data, at - base, line_end) else 0
-                yield _Step(own, start, memoryview(data)[start - base : stop], cut)
+                own = range(base + pattern.first_chance(data, at - base, line_end), base + end)
+                start = _margin_before(own.start)
+                yield _Step(own, start, memoryview(data)[start - base : max(line_end, end + _MARGIN)], cut)
 
 
 async def _blocks(artifact: Artifact, first: int, reach: int) -> AsyncGenerator[tuple[range, bytes], None]:

@@ -49,7 +49,10 @@ class Pattern:
         options.never_nl = options.never_capture = True
         options.log_errors = False
         try:
-            self._regex = re2.compile(encode(expression), options)
+            # Compiling holds the GIL, and with little memory it soon gives up on a pattern that is too large.
+            for memory in (2**20, 8 * 2**20):
+                options.max_mem = memory
+                self._regex = re2.compile(encode(expression), options)
         except re2.error as error:
             raise _explain(decode(error.args[0]), source) from None
         self.size: int = self._regex.programsize
@@ -67,12 +70,12 @@ class Pattern:
         elif r"\|" in tokens:
             self.tip = _wording.BAR_TIP
 
-    def may_match(self, data: bytes, start: int, end: int) -> bool:
-        """Tell quickly whether part of the stored bytes is worth searching."""
+    def first_chance(self, data: bytes, start: int, end: int) -> int:
+        """Return quickly an offset in part of the stored bytes before which no match starts."""
         if not self._words or data.find(b"\x1b", start, end) >= 0:
-            return True
-        part = memoryview(data)[start:end]
-        return WordFinder(self._words, part, fold=self._fold).next(0) < len(part)
+            return start
+        word = start + WordFinder(self._words, memoryview(data)[start:end], fold=self._fold).next(0)
+        return max(start, data.rfind(b"\n", start, word) + 1) if word < end else end
 
     def searcher(self, text: bytes) -> Callable[[int], Span | None]:
         """Return a function that finds the first match from an offset on. The offsets must never go down."""

@@ -8,8 +8,8 @@ import json
 import os
 import resource
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
 
 # The filter goes inside brackets, where `import` and `include` are syntax errors. `modulemeta` would load
 # a module too. Results cross as text, since Python's side of the binding rounds large integers.
@@ -31,9 +31,12 @@ def main() -> None:
         program = jq.compile(_PROGRAM.format(filter=request["filter"], **texts))
         stage = "run"
         document = sys.stdin.buffer.read().decode(errors="replace")
-        results = program.input_text(document, slurp=request["slurp"])
+        results = iter(program.input_text(document, slurp=request["slurp"]))
         del document
         _write(results, request["start"], request["length"])
+        sys.stdout.flush()
+        # Freeing a large document takes seconds.
+        os._exit(0)
     except ValueError as error:
         print(json.dumps({"stage": stage, "message": str(error)[:2000]}), file=sys.stderr)
         sys.exit(request["failed"])
@@ -51,7 +54,7 @@ def _confine(seconds: int, memory: int) -> None:
             resource.setrlimit(kind, (limit, limit))
 
 
-def _write(results: Any, skip: int, length: int) -> None:
+def _write(results: Iterable[str], skip: int, length: int) -> None:
     for result in results:
         line = result.encode() + b"\n"
         length -= sys.stdout.buffer.write(line[skip : skip + length])

@@ -105,11 +105,11 @@ def document_too_large(size: int, limit: int) -> str:
 
 
 def query_timed_out(seconds: float) -> str:
-    return f"The query was stopped after {seconds:g} s. Send a filter that does less, or use limit(n; ...)."
+    return f"The query was stopped after {seconds:g} s. Send a filter that does less, or search with grep."
 
 
 def query_out_of_memory(limit: int) -> str:
-    return f"The query was stopped at {limit // 2**20} MiB of memory. Send a filter that builds less."
+    return f"The query was stopped at {limit // 2**20} MiB of memory. Build less, or search with grep."
 
 
 def query_cannot_start(cause: str | None) -> str:
