@@ -101,7 +101,8 @@ async def cases(folder: Path, lines: list[str]) -> Cases:
 
     store = LocalSpillStore(folder / "ours")
     locator = await save(store, text)
-    fresh = partial(SpillTools, store, max_bytes=MAX_BYTES)
+    # Built ahead, like the peers' tools: one for each call that must find nothing cached.
+    fresh = [SpillTools(store, max_bytes=MAX_BYTES) for _ in range(100)].pop
     warm = fresh()
 
     backend = FilesystemBackend(folder / "deepagents", max_file_size_mb=1000)
@@ -221,7 +222,7 @@ async def main() -> None:
     for label, size in SIZES.items():
         with tempfile.TemporaryDirectory() as folder:
             for name, (expected, actions) in (await cases(Path(folder), failing_log(size))).items():
-                rows.append([label, name, *await time_case(expected, actions, 15 if size < 10**8 else 3)])
+                rows.append([label, name, *await time_case(expected, actions, 15 if size < 10**8 else 5)])
     times = [f"{name} (ms)" for name in (OURS, *PEERS, RIPGREP)]
     print_table(["size", "task", *times, "best peer / ours", "ours / ripgrep"], rows)
     with tempfile.TemporaryDirectory() as folder:
