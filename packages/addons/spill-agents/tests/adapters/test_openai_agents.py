@@ -307,7 +307,9 @@ async def test_a_clone_with_other_tools_is_bounded_once(host, logs, log, artifac
 async def test_a_streamed_run_shares_the_turn_budget(host, store):
     script = host.script(["page"] * 4)
     agent = Agent("main", model=host.model(script), tools=[host.tool("page", lambda: "word\n" * 3_000)])
-    result = Runner.run_streamed(with_spill(agent, SpillPolicy(store, max_turn_bytes=20_000)), "go")
+    result = Runner.run_streamed(
+        with_spill(agent, SpillPolicy(store, max_turn_bytes=20_000, preview="head-tail")), "go"
+    )
     async for _ in result.stream_events():
         pass
     assert 10_000 < sum(seen.size for seen in script.results) <= 20_000
