@@ -7,11 +7,10 @@ from dsh.spill_policy._preview.diff import diff
 from dsh.spill_policy._preview.draft import Draft
 from dsh.spill_policy._preview.head_tail import head_tail
 from dsh.spill_policy._preview.json_outline import json_outline
-from dsh.spill_policy._preview.kind import Kind, classify
+from dsh.spill_policy._preview.kind import Kind, classify, tells_of_failure
 from dsh.spill_policy._preview.log import LogDraft
 from dsh.spill_policy._preview.scan import scan
 from dsh.spill_policy._preview.table import sniff, table
-from dsh.spill_policy._preview.tuning import WEIGHTS, Role
 
 
 def auto(content: Content, max_budget: int) -> Draft:
@@ -20,14 +19,16 @@ def auto(content: Content, max_budget: int) -> Draft:
     if draft := json_outline(content) or diff(content, max_budget):
         return draft
     dialect = sniff(content)
-    if dialect and dialect.has_header and (rows := table(content, dialect, max_budget)):
-        return rows
+    if dialect and dialect.has_header:
+        if rows := table(content, dialect, max_budget):
+            return rows
+        dialect = None
     kind = classify(content)
     if kind is Kind.DOCUMENT:
         return plain
     clues = scan(content)
-    failed = any(clue.grade.signal >= WEIGHTS.inability or clue.grade.role is Role.VERDICT for clue in clues)
+    failed = tells_of_failure(kind, clues)
     # Without a header, a table may be a log whose lines are split by tabs.
-    if dialect and not dialect.has_header and not failed and (rows := table(content, dialect, max_budget)):
+    if dialect and not failed and (rows := table(content, dialect, max_budget)):
         return rows
     return LogDraft(content, clues, max_budget) if kind is Kind.LOG or failed else plain

@@ -9,22 +9,18 @@ from typing import NamedTuple
 from dsh.spill_policy._preview import frame, phrases
 from dsh.spill_policy._preview.content import Content
 from dsh.spill_policy._preview.draft import Preview
+from dsh.spill_policy._preview.json_failures import failed_records, failures_in_strings
 from dsh.spill_policy._preview.json_reader import read_document
 from dsh.spill_policy._preview.json_shape import DECODER, MAX_VALUES, TYPE_NAMES, Shape, spell
-from dsh.spill_policy._preview.rows import rows
-from dsh.spill_policy._preview.scan import scan
-from dsh.spill_policy._preview.tuning import FAILED_RECORD
-from dsh.spill_policy.text import decode
+from dsh.spill_policy._preview.rows import MAX_RECORD, rows, whole_rows
 
 MAX_DOCUMENT = 32 * 2**20
 _ALL_RECORDS = 2 * 2**20  # larger JSON Lines are sampled
 _SAMPLES = 32
 _SAMPLE_BYTES = 4096
-_MAX_RECORD = 256 * 1024
-_MAX_FAILURES = 8
-_FAILURE_BYTES = 1000
 _EXAMPLE_BYTES = 48
 _KEY_BYTES = 200
+_LONG_STRING = 300
 _ENDS = 600  # JSON says little at its ends that the outline does not
 _OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*[\[{]")
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
@@ -102,7 +98,10 @@ def _document(content: Content) -> JsonDraft:
             (each for each in records if each[1].types[dict] * 20 >= most), key=lambda each: each[1].depth
         )
         sample = phrases.json_sample(path, shape.sample)
-    return JsonDraft(content, phrases.JSON_TITLE, [_entry(*each) for each in shapes], sample, [])
+    # So few values in so many bytes means long strings.
+    values = sum(shape.types.total() for _, shape, _ in shapes)
+    failures = failures_in_strings(content) if values * _LONG_STRING < content.size else []
+    return JsonDraft(content, phrases.JSON_TITLE, [_entry(*each) for each in shapes], sample, failures)
 
 
 def _lines(content: Content) -> JsonDraft:
@@ -112,11 +111,11 @@ def _lines(content: Content) -> JsonDraft:
     sampled = content.size > _ALL_RECORDS
     batch, size = [], 0
     for line in _sampled_rows(content) if sampled else rows(content):
-        if len(line) > _MAX_RECORD:
+        if len(line) > MAX_RECORD:
             raise ValueError("a record is too large")
         if line.strip():
             batch.append(DECODER.decode(line.decode().removeprefix("\ufeff")))
-        if (size := size + len(line)) > _MAX_RECORD // 4:
+        if (size := size + len(line)) > MAX_RECORD // 4:
             shape.add(batch, are_records=True)
             batch, size = [], 0
     shape.add(batch, are_records=True)
@@ -125,7 +124,7 @@ def _lines(content: Content) -> JsonDraft:
     title = phrases.json_lines_title(*((content.line_count, records) if sampled else (records, None)))
     entries = [_entry(*each) for each in _walk(shape, "", 0)]
     sample = shape.sample and phrases.json_sample("", shape.sample)
-    return JsonDraft(content, title, entries, sample, _failures(content))
+    return JsonDraft(content, title, entries, sample, failed_records(content))
 
 
 def _sampled_rows(content: Content) -> Iterator[bytes]:
@@ -134,32 +133,9 @@ def _sampled_rows(content: Content) -> Iterator[bytes]:
     for number in range(_SAMPLES):
         start = max((content.size - _SAMPLE_BYTES) * number // (_SAMPLES - 1), end)
         if start < content.size:
-            start, data = _whole_lines(content, start, start + _SAMPLE_BYTES)
+            start, data = whole_rows(content, start, start + _SAMPLE_BYTES)
             end = start + len(data) + 1
             yield from data.split(b"\n")
-
-
-def _whole_lines(content: Content, start: int, end: int) -> tuple[int, bytes]:
-    """Widen a range to whole lines, and return its start and its bytes."""
-    for reach in (_SAMPLE_BYTES, _MAX_RECORD):
-        low = max(start - reach, 0)
-        data = content.read(low, end + reach - low) + b"\n" * (end + reach >= content.size)
-        first, last = data.rfind(b"\n", 0, start - low) + 1, data.find(b"\n", min(end, content.size) - low)
-        if (first or not low) and last >= 0:
-            return low + first, data[first:last]
-    raise ValueError("a record is too large")
-
-
-def _failures(content: Content) -> list[str]:
-    """Return records that say they are failures, as in a structured log, the rarest first."""
-    found: dict[int, str] = {}
-    clues = sorted(scan(content), key=lambda clue: (-clue.grade.signal, clue.count, clue.first))
-    for clue in clues[: 4 * _MAX_FAILURES]:
-        start, line = _whole_lines(content, clue.first, clue.first)
-        if FAILED_RECORD.search(line) and len(found) < _MAX_FAILURES:
-            record = frame.shorten(decode(line).strip(), _FAILURE_BYTES)
-            found[start] = phrases.json_failure(content.line_at(start), record)
-    return list(found.values())
 
 
 def _walk(shape: Shape, path: str, parents: int) -> Iterator[tuple[str, Shape, int]]:

@@ -3,17 +3,21 @@
 from bisect import bisect_left
 from itertools import accumulate, pairwise
 
-from dsh.spill_policy._preview import phrases, tuning
+from dsh.spill_policy._preview import patterns, phrases
 from dsh.spill_policy._preview.content import Content
 from dsh.spill_policy._preview.draft import Preview
-from dsh.spill_policy._preview.evidence import appraise, failed_steps, grade_all, study
 from dsh.spill_policy._preview.grading import DIGITS, Grade
 from dsh.spill_policy._preview.head_tail import head_tail
 from dsh.spill_policy._preview.scan import Clue
+from dsh.spill_policy._preview.study import failed_steps, study
 from dsh.spill_policy._preview.terminal import Line
+from dsh.spill_policy._preview.weights import WEIGHTS
+from dsh.spill_policy._preview.worth import appraise, grade_all
 from dsh.spill_policy._wording import gap
 
 _MIN_FOLD = 3
+_MOST_SAVED = 100  # by a line that closes a gap, and so does away with its marker
+_FREE_LINK = 16  # less than any marker costs
 _STRIDE = 128 * 1024
 
 
@@ -66,13 +70,13 @@ class LogDraft:
             if below == index:
                 continue
             required, size = rank < len(self._ends), self._sizes[index + 1] - self._sizes[index]
-            if not required and size > room + 100:
+            if not required and size > room + _MOST_SAVED:
                 continue
             links = self._link(above, index) + self._link(index, below) - self._link(above, below)
             if size + links > room:
                 if required:
                     return []
-            elif required or links < 16 or self._worths[index] >= tuning.WEIGHTS.new_piece:
+            elif required or links < _FREE_LINK or self._worths[index] >= WEIGHTS.new_piece:
                 chosen.insert(at, index)
                 room -= size + links
         return chosen if self._ends else []
@@ -88,11 +92,9 @@ class LogDraft:
             return b""
         first, last = a.number + a.closes, b.number - b.opens
         marker = gap(first, last, None if a.closes and b.opens else (a.end, b.start))
-        if (
-            last - first >= _MIN_FOLD - 1
-            and self._runs[above] == self._runs[below - 1]
-            and (self._runs[above] == self._runs[below] or _adjacent(self._lines[below - 1], b))
-        ):
+        # The last line of the gap is the one before `b`, unless that is unread.
+        end = below - _adjacent(self._lines[below - 1], b)
+        if last - first + 1 >= _MIN_FOLD and self._runs[above] == self._runs[end]:
             marker += phrases.repeats(last - first + 1)
         between = self._sizes[below] - self._sizes[above + 1]
         if self._stretches[above] == self._stretches[below] and between <= len(marker):
@@ -121,11 +123,10 @@ class LogDraft:
 
 def _drop_stamps(lines: list[Line], grades: list[Grade]) -> None:
     """If timestamps crowd the text, keep only those of the first line, the last line and the failures."""
-    weights = tuning.WEIGHTS
     stamps, texts = sum(len(line.stamp) for line in lines), sum(len(line.text) for line in lines)
-    if stamps > weights.stamp_share * (stamps + texts):
+    if stamps > WEIGHTS.stamp_share * (stamps + texts):
         for line, judged in zip(lines[1:-1], grades[1:-1], strict=True):
-            if judged.signal < weights.grave_word or tuning.RUNNER_STAMP.match(line.stamp):
+            if judged.signal < WEIGHTS.grave_word or patterns.RUNNER_STAMP.match(line.stamp):
                 line.stored -= len(line.stamp)
                 line.stamp = b""
 

@@ -64,3 +64,7 @@ def json_failure(line: int, record: str) -> str:
 
 def json_example(value: str) -> str:
     return f", e.g. {value}"
+
+
+def json_excerpt(offset: int, text: str) -> str:
+    return f"From byte {offset}: {text}"

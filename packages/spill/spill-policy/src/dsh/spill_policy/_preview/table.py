@@ -10,17 +10,20 @@ from itertools import islice
 from dsh.spill_policy._preview import frame, phrases
 from dsh.spill_policy._preview.content import Content
 from dsh.spill_policy._preview.draft import Preview
-from dsh.spill_policy._preview.rows import MAX_COUNTED, rows
+from dsh.spill_policy._preview.rows import MAX_COUNTED, MAX_RECORD, rows
 from dsh.spill_policy.text import decode
 
-_DELIMITERS = "\t,;|"
+_DELIMITERS = "\t,;"
 _SAMPLE_BYTES = 64 * 1024
 _SAMPLE_ROWS = 60
-_MAX_TITLE_ROWS = 10
+_MAX_TITLE_ROWS = 6
 _AGREEMENT = 0.8  # the share of rows that have as many cells as the header
+_NAME_CHARS = 200
 _MIN_HEADLESS_COLUMNS = 3
 # A number, a date, a time or a piece of code is not the name of a column.
-_NOT_A_NAME = re.compile(r"^\W*\d[\d\W]*[a-zA-Z]{0,2}$|\d\d:\d\d|[={}\x1b]|^[^(]*\)|\([^)]*$")
+_NOT_A_NAME = re.compile(
+    r"^\W*\d[\d\W]*[a-zA-Z]{0,2}$|\d\d:\d\d|[={}\x1b]|^(?:use|import|from|package) \S|^[^(]*\)|\([^)]*$"
+)
 
 
 @dataclass(frozen=True)
@@ -51,12 +54,15 @@ def _try(sample: list[bytes], delimiter: str) -> Dialect | None:
     full = (len(cells) == columns and sum(map(bool, cells)) > max(columns // 2, 1) for cells in records)
     start = next((number for number, is_full in enumerate(full) if is_full), _MAX_TITLE_ROWS)
     header, *body = records[start:] or [[]]
-    if start >= _MAX_TITLE_ROWS or sum(len(cells) == columns for cells in body) < _AGREEMENT * max(
-        len(body), 2
-    ):
+    regular = [cells for cells in body if len(cells) == columns]
+    if start >= _MAX_TITLE_ROWS or len(regular) < _AGREEMENT * max(len(body), 2):
+        return None
+    # Each item of a list in source code ends with a comma.
+    if not any("".join(cells[1:]).strip() for cells in regular):
         return None
     named = not any(
-        _NOT_A_NAME.search(name) or (name and any(cells[at : at + 1] == [name] for cells in body[:3]))
+        _NOT_A_NAME.search(name[:_NAME_CHARS])
+        or (name and any(cells[at : at + 1] == [name] for cells in body[:3]))
         for at, name in enumerate(header)
     )
     if not named and columns < _MIN_HEADLESS_COLUMNS:
@@ -71,6 +77,8 @@ def _records(lines: Iterable[bytes], delimiter: str) -> Iterator[tuple[list[str]
     def feed() -> Iterator[str]:
         nonlocal end
         for line in lines:
+            if len(line) > MAX_RECORD:
+                raise csv.Error("a line is too long")
             end += len(line) + 1
             yield decode(line).removeprefix("\ufeff")
 
@@ -135,7 +143,7 @@ def table(content: Content, dialect: Dialect, max_budget: int) -> TableDraft | N
                 head_ends.append(end)
             if start >= content.size - max_budget:
                 tail_starts.appendleft(start)
-    except (csv.Error, ValueError):
+    except csv.Error:
         return None
     if regular < _AGREEMENT * count:
         return None

@@ -4,12 +4,8 @@ import re
 from dataclasses import dataclass
 
 from dsh.spill_policy._preview.content import Content
-from dsh.spill_policy._preview.tuning import RED, STAMP
+from dsh.spill_policy._preview.patterns import RED, STAMP
 from dsh.spill_policy.text import ESCAPE, char_start, decode, strip_escapes
-
-# A line that shows in more than _LONG bytes is cut into parts, so that any one can be shown alone.
-_LONG = 480
-_PART = 240
 
 # Everything up to the last return to column one that has something written or erased after it.
 _REDRAWN = re.compile(
@@ -42,8 +38,11 @@ class Line:
     """Whether the cursor later came back up to draw over it."""
 
 
-def read_lines(content: Content, start: int, end: int) -> list[Line]:
-    """Return the lines in a range. Short scraps of the lines that its edges cut are left out."""
+def read_lines(content: Content, start: int, end: int, long: int) -> list[Line]:
+    """Return the lines in a range. Short scraps of the lines that its edges cut are left out.
+
+    A line that shows in more than `long` bytes is cut into parts, so that any one can be shown alone.
+    """
     lead = min(start, 3)
     data = content.read(start - lead, end - start + lead + 3)
     first, last = char_start(data, lead), char_start(data, end - start + lead)
@@ -57,8 +56,8 @@ def read_lines(content: Content, start: int, end: int) -> list[Line]:
         ended = index < len(rows) - 1
         stop = offset + len(raw) + ended
         closes = ended or stop == content.size
-        if stop > offset and ((opens and closes) or len(raw) > _LONG):
-            lines += _show(raw, Line(number, offset, stop, opens, closes, b"", b"", 0), lines)
+        if stop > offset and ((opens and closes) or len(raw) > long):
+            lines += _show(raw, Line(number, offset, stop, opens, closes, b"", b"", 0), lines, long)
         offset, opens, number = stop, True, number + 1
     return lines
 
@@ -77,7 +76,7 @@ def visible(raw: bytes) -> bytes:
     return text if text.isascii() else decode(text).replace("\ufeff", "").encode()
 
 
-def _show(raw: bytes, line: Line, above: list[Line]) -> list[Line]:
+def _show(raw: bytes, line: Line, above: list[Line], long: int) -> list[Line]:
     """Fill in what `raw` shows, and mark the lines `above` that it draws over."""
     skipped = 0
     raw = raw.rstrip(b"\r")
@@ -92,7 +91,7 @@ def _show(raw: bytes, line: Line, above: list[Line]) -> list[Line]:
         skipped, line.opens = redrawn.end(), True
     line.text, line.stored = visible(raw[skipped:]), line.end - line.start - skipped
     line.red = b"\x1b" in raw and RED.search(raw, skipped) is not None
-    parts = [line] if len(line.text) <= _LONG else _split(raw, skipped, line)
+    parts = [line] if len(line.text) <= long else _split(raw, skipped, line, long // 2)
     if line.opens and (stamp := STAMP.match(parts[0].text)):
         parts[0].stamp, parts[0].text = stamp[0], parts[0].text[stamp.end() :]
     if line.closes:
@@ -100,10 +99,10 @@ def _show(raw: bytes, line: Line, above: list[Line]) -> list[Line]:
     return parts
 
 
-def _split(raw: bytes, at: int, line: Line) -> list[Line]:
+def _split(raw: bytes, at: int, line: Line, size: int) -> list[Line]:
     parts: list[Line] = []
     while at < len(raw):
-        cut = len(raw) if len(raw) - at < _PART * 3 // 2 else _cut(raw, at)
+        cut = len(raw) if len(raw) - at < size * 3 // 2 else _cut(raw, at, size)
         text = visible(raw[at:cut])
         parts.append(Line(line.number, line.start + at, line.start + cut, False, False, b"", text, cut - at))
         at = cut
@@ -113,9 +112,9 @@ def _split(raw: bytes, at: int, line: Line) -> list[Line]:
     return parts
 
 
-def _cut(raw: bytes, at: int) -> int:
+def _cut(raw: bytes, at: int, size: int) -> int:
     """Return where the part that starts at `at` ends: between words if it can, and never in an escape."""
-    cut = raw.rfind(b" ", at + _PART // 2, at + _PART) + 1 or char_start(raw, at + _PART)
+    cut = raw.rfind(b" ", at + size // 2, at + size) + 1 or char_start(raw, at + size)
     if (opening := raw.rfind(b"\x1b", at, cut)) >= 0 and (escape := ESCAPE.match(raw, opening)):
         return max(cut, escape.end())
     return cut

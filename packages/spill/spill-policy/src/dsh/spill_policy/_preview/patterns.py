@@ -1,12 +1,10 @@
-"""Every tuned pattern and weight for logs, each with its reason.
+"""Every pattern for logs, each with its reason. scripts/score_previews.py measures a change.
 
-Patterns describe tools and languages, never one project. They see lines of bounded length, and each
-repeat is bounded or cannot overlap the next, so none can blow up. To measure a change, run
-scripts/score_previews.py.
+They describe tools and languages, never one project. Needles see whole blocks, and each of their repeats
+is bounded. The rest see a few hundred bytes at most. So no input makes one blow up.
 """
 
 import re
-from enum import Enum, auto
 from typing import NamedTuple
 
 
@@ -14,105 +12,42 @@ def _any(*patterns: str, before: str = "", after: str = "") -> re.Pattern[bytes]
     return re.compile(f"{before}(?:{'|'.join(patterns)}){after}".encode())
 
 
-class Role(Enum):
-    """What a line does in a log."""
+class Needle(NamedTuple):
+    """Something for the scan to look for. Each costs a pass over the log, so a long log gets fewer."""
 
-    VERDICT = auto()
-    ALERT = auto()
-    COMMAND = auto()
-    TITLE = auto()
-    ROUTINE = auto()
-    WARNING = auto()
-    FRAME = auto()
-    DETAIL = auto()
-    BLANK = auto()
-    PLAIN = auto()
+    pattern: re.Pattern[bytes]
+    """Sees lower case. It opens with one literal, the rarer the better, even if that is in mid-word:
+    this is ten times faster than an alternation."""
+    gate: bytes | None
+    """Far from the end of a long log, a block is searched only if it holds this, in this case."""
 
 
-class Weights(NamedTuple):
-    # How surely a line tells of a failure.
-    diagnostic: float = 1.0  # a tool's own format for an error
-    summary: float = 0.7  # counts of failures give the extent, not the cause
-    grave_word: float = 0.6  # such words also occur in messages that were expected
-    inability: float = 0.4  # "could not" is as often followed by a fallback
-    red: float = 0.4  # the tool's own opinion, in any language
-    located: float = 0.3  # a linter's finding, which may or may not fail the run
-    epilogue: float = 0.3  # a wrapper saying that something below it failed
-    doubtful_word: float = 0.25
-    warning: float = 0.12  # builds that succeed are full of them
-    odd: float = 0.08  # the only line of its shape, after one of a shape that is seen ...
-    odd_count: int = 20  # ... this often
-
-    # What is left of a failure's worth at the next line, by that line's role.
-    down_detail: float = 0.97  # indented and quoted lines belong to the message above
-    body_lines: int = 2  # so do the first few, however they look
-    down_frame: float = 0.94  # the first frames of a stack say the most
-    down_plain: float = 0.88
-    down_blank: float = 0.92
-    down_routine: float = 0.3  # the run has moved on
-    down_part: float = 0.8  # the next part of a long line
-    down_bytes: float = 70  # a longer line counts as several
-    up_frame: float = 0.92  # Python prints the frames before the message
-    up_detail: float = 0.88  # pytest and Node print the source before it
-    up_blank: float = 0.8
-    up_plain: float = 0.7  # the line just above may name the test or the file
-
-    # Where a line stands.
-    ending: float = 0.6  # the last words before the failed exit matter, whatever they are
-    ending_bytes: float = 1800  # ... and that fades over this much text
-    far: float = 0.55  # the floor for a failure far above the exit
-    far_bytes: float = 12_000
-    other_step: float = 0.3  # a step that succeeded, or clean-up after the failure
-    later_step: float = 0.6  # later steps often fail because the first did
-    command: float = 0.6  # the command of the step that failed
-    title: float = 0.3  # the name of the job
-    opening: float = 0.15  # the first lines say what ran
-    opening_bytes: float = 250
-    closing: float = 0.12  # the last lines, when they come after the exit
-    closing_bytes: float = 300
-    filler: float = 0.01  # room that is left over goes to the two ends
-    filler_bytes: float = 1000
-    routine: float = 0.4  # progress says little, wherever it stands
-
-    # What a failure adds to the others.
-    common: float = 0.15  # exponent: a message that is printed often is seldom the cause
-    common_count: int = 4  # but retries and summaries print the cause a few times
-    alike: float = 0.1  # exponent: the nth that differs only in its digits
-    same_kind: float = 0.08  # exponent: a few whole failures beat the headings of many
-    duplicate: float = 0.3  # the same words again
-    long: float = 0.3  # exponent: a long line displaces several short ones
-    long_bytes: float = 120
-
-    # Layout.
-    new_piece: float = 0.05  # under this, a line is not worth a gap marker of its own
-    stamp_share: float = 0.15  # timestamps crowd out content above this share of the bytes
-
-    # Whether a text is a log at all, by shares of its sampled lines.
-    log_share: float = 0.04  # marks that only a running program leaves
-    document_share: float = 0.3  # source, markup or sentences
-    quoting_share: float = 0.3  # marks for each such line, above which a log is quoting them
-
-
-WEIGHTS = Weights()
-
-# The scan runs these over the whole content, in lower case. Each opens with one literal, which is
-# several times faster than an alternation; so some open in mid-word, at a rare letter.
+_ALWAYS, _NEVER = b"", None
 _WORD_END = r"(?![a-z_/=-]|\.[a-z])"
 NEEDLES = tuple(
-    re.compile(pattern.encode("latin-1"))
-    for pattern in (
-        rf"rr(?:ors?(?<![_/-]error){_WORD_END}|!)",
-        rf"f(?:ail(?<![_/-]fail)(?:ed|ures?|ing|s)?{_WORD_END}|atal\b|ault(?<= fault)|ound(?<=not found)"
-        rf"|used(?<=refused)| memory(?<=out of memory))",
-        rf"x(?:ception{_WORD_END}|it(?:ed with| code| status):? [1-9]|pected(?<![a-z]{{2}}expected):)",
-        r"k(?:illed\b|(?<=not ok)|(?<=traceback))",
-        r"b(?:ort(?:ed|ing)\b)",
-        r"panic(?:ked|:)",
-        r"warn(?:ing)?\b",
-        r"cr(?:itical|ash(?:ed)?)\b",
-        r"d(?: out(?<=timed out)|enied\b|efined ref| not(?<=could not))",
-        "\xe2(?:\x9c[\x95-\x98]|\x9d\x8c|\x97\x8f )",
+    Needle(_any(pattern), gate)
+    for pattern, gate in (
+        (rf"rror(?<![_/-]error)s?{_WORD_END}", _ALWAYS),
+        (rf"fa(?:il(?<![_/-]fail)(?:ed|ures?|ing|s)?{_WORD_END}|tal\b|ult(?<= fault))", _ALWAYS),
+        (rf"x(?:ception(?<![_/-]exception){_WORD_END}|it(?:ed with| code| status):? [1-9])", _ALWAYS),
+        (r"panic(?:ked|:)", _ALWAYS),
+        (r"not ok\b", b"\nnot ok "),
+        (r"critical\b", b"CRITICAL"),
+        (r"killed\b", b"Killed"),
+        (r"✗|✘|✖|✕|❌|● ", "✗".encode()[:1]),
+        (r"rr!", b"!"),
+        (r"bort(?:ed|ing)\b", _NEVER),
+        (r"f(?:ound(?<=not found)|used(?<=refused)| memory(?<=out of memory)|ile(?<=no such file))", _NEVER),
+        (r"d(?: out(?<=timed out)|enied\b|efined ref| not(?<=could not))", _NEVER),
+        (r"crash(?:ed)?\b", _NEVER),
+        (r"traceback", _NEVER),
+        (r"warn(?:ing)?\b", _NEVER),
     )
+)
+
+# Where those match too often, as in the names of tests that passed, these are tried in their own case.
+LOUD_NEEDLES = tuple(
+    map(_any, (r"RROR\b", r"FA(?:IL|TAL)", r"rror(?:\x1b\[[\d;]{0,16}m){0,4}(?::|\[| [A-Z]+\d)"))
 )
 
 STAMP = _any(
@@ -152,15 +87,16 @@ ALERT = _any(r"##\[error\]")  # an action may fail with this alone
 STEP_OPENINGS = (b"##[group]Run ", b"travis_time:start:")
 COMMAND = _any(r"\$ \S", r"##\[group\]Run ", r'The command ".*" exited with 0')
 
-TITLE = _any(r"Complete job name: ")
+TITLE = _any(r"Complete job name: ")  # GitHub Actions
 
 # A test that passed. A failure word in such a line is part of its name.
 SUCCESS = _any(
     r"(?:ok|PASS(?:ED)?|SKIP(?:PED)?|XFAIL|Passed|\[ +(?:OK|PASSED|SKIPPED) +\]|\[\+\]|--- (?:PASS"
     r"|SKIP):)(?:\s|:|$)",
-    r"✓|✔|√|✅|○|=== (?:RUN|CONT|PAUSE)",
+    r"✓|✔|√|✅|○|=== (?:RUN|CONT|PAUSE)|# Subtest: ",
     r".*(?:\.\.\. ?(?:ok|OK|ignored|skipped|Passed)\b| OK$| (?:PASSED|SKIPPED|XFAIL)\b| passed \()",
 )
+# A tool saying what it is doing ...
 PROGRESS = _any(
     r"(?:\[INFO\] |\[ {0,2}\d+(?:%|/\d+)\] |-- )?(?!Miss|Warn|Noth|Someth|Fail|Str|Abort"
     r"|Expect)[A-Z][a-z]{1,12}ing ",
@@ -182,8 +118,8 @@ WARNING = _any(
 # Tools saying that a tool below them failed, or how to get help. True, but never the cause.
 EPILOGUE = _any(
     r"npm (?:ERR!|error)(?: (?:code ELIFECYCLE|errno|Failed at|This is|A complete|Exit status|Make sure"
-    r"|If you|not with|Tell the"
-    r"|You can|Please include|There is likely|Or if|argv|node |npm |Linux|Darwin|System| {2,})|$)",
+    r"|If you|not with|Tell the|You can|Please include|There is likely|Or if"
+    r"|argv|node |npm |Linux|Darwin|System| {2,})|$)",
     r"g?make(?:\[\d+\])?: \*\*\* (?:\[|Waiting)",
     r"\[ERROR\](?: (?:-> \[Help|\[Help|To see the full|Re-run Maven|For more information"
     r"|After correcting)|$)",
@@ -201,7 +137,7 @@ DIAGNOSTIC_START = _any(
     r"Traceback \(most recent|Caused by:|thread '.*panicked|WARNING: DATA RACE|CMake Error|Undefined symbols",
     # test runners, log levels
     r"\W{0,4}(?:FAIL(?:ED|URES?)?|ERRORS?|FATAL|CRITICAL|SEVERE|Fail(?:ure|ed)|not ok)\b(?![=.-]\w| to\b)",
-    r"×|⨯|● (?!Console)|\[-\] |\*\* \(|##\[error\]|::error|\[error\]|e: |E {3}|E: |! \w",  # noqa: RUF001
+    r"×|⨯|● (?!Console)|\[-\] |\*\* \(|::error|\[error\]|e: |E {3}|E: |! \w",  # noqa: RUF001
     r"\d{1,3}\) \S",  # a numbered failure: Mocha, RSpec, PHPUnit, ExUnit
     r"_{3,} \S.* _{3,}$|={3,} (?:FAILURES|ERRORS|short test summary)|---- \S+ stdout ----",  # pytest, cargo
     r"\d+:\d+ +error ",  # ESLint
@@ -220,6 +156,7 @@ DIAGNOSTIC = _any(
     r"level=(?:error|fatal)",
     r'level": ?"(?:error|fatal)',
 )
+# Counts of failures. It sees the line in lower case.
 SUMMARY = _any(
     r"[1-9]\d* (?:\w+ )?(?:failed|failures?|failing|errors?|problems?|offenses?)\b",
     r"(?:failures|failed|errors)(?::|=) ?[1-9]",
@@ -230,13 +167,15 @@ SUMMARY = _any(
 # A place in a file, then a message: how linters and compilers report without saying "error".
 LOCATED = re.compile(rb"[\w./\\:@+-]{1,300}\.\w{1,6}(?::\d+|\(\d+,\d+\)):? ?\S")
 
-# These three see the line in lower case, and the first is taken out before the others look.
+# Taken out of a line before it is judged.
 NO_FAILURE = _any(
     r"(?:0|no|zero|without|expected) (?:\w+ )?(?:errors?|fail\w*|problems?)",
     r"(?:errors?|fail\w*)\"?(?::|=) {0,12}(?:0|false|none|null|nil)\b",
     r"(?:on|if|ignore) (?:error|failure)",
-    before=r"\b",
+    before=r"(?i)\b",
 )
+
+# These see the line in lower case, and want a word that is no part of a path, a flag or a name.
 _ALONE = {"before": r"(?<![\w/.=$-])", "after": r"(?![\w/=-]|\.\w)"}
 GRAVE_WORD = _any(
     r"errors?|err!|fail(?:ed|ures?|ing|s)?|fatal|panic(?:ked)?|exception|abort(?:ed|ing)|crash(?:ed)?"
@@ -256,6 +195,7 @@ DOUBTFUL_WORD = _any(
     **_ALONE,
 )
 
+# A frame of a stack: Java, JavaScript, C#, Ruby, Python, C, Rust, PHP, Go, Elixir.
 FRAME = _any(
     r"at \S|from \S+:\d|File \".*\", line \d|#\d+ +\S|\d+: +(?:0x|\S+::)|# \S+:\d|\.\.\. \d+ more",
     r"\S+:\d+(?::in | \+0x|$)|\(\w+[ \d.]*\) \S+:\d",
@@ -278,17 +218,18 @@ LOG_OPENING = _any(r"=+ test session starts", r"TAP version", r"> \S+@\d", r"\$ 
 LOG_CLOSING = _any(
     r"=* ?\d+ (?:failed|passed|errors?)\b",
     r"(?:FAILED|FAIL|BUILD FAIL\w+)\b(?! *=)|g?make(?:\[\d+\])?: \*\*\*|Node\.js v\d|(?:error|fatal): ",
-    r"[\w.]*(?:Error|Exception): ",
+    r"[\w.]*(?:Error|Exception): |\*\* \(\w+\) |npm (?:ERR!|error) |Tests: +\d",
 )
 # What `cat -n` and `grep -n` put before a line of a file.
 LISTING_PREFIX = re.compile(rb" *\d+(?:\t|\xe2\x86\x92)|(?:[\w./-]+[:-])?\d+[:-](?!\d)")
 SOURCE = _any(
-    r"(?:def|class|import|from|return|if|elif|else|for|while|try|except|raise|assert|with|fn|func"
-    r"|function|let|const|var|pub|use"
-    r"|package|public|private|static|end|do|then|fi|echo|local|module|require|SELECT|INSERT|CREATE)\b",
-    r"#(?!\d)|//|/\*|\*[ /]|-- |;;|[(}\])\"'`]|</?[A-Za-z!?]|@\w|\\\w",
-    r"[\w.$\[\]-]+(?: [-+|:]?= |\(.*\)$)|(?:- )?[\w-]+:(?: \S+)?$",
+    r"(?:def|class|import|from|return|if|elif|else|for|while|try|except|raise|assert|with|fn|func|function"
+    r"|let|const|var|pub|use|package|public|private|static|end|do|then|fi|echo|local|module|require|throw"
+    r"|SELECT|INSERT|CREATE)\b",
+    r"#(?!\d)|//|/\*|\*[ /]|;;|[(}\])\"'`]|</?[A-Za-z!?]|@\w|\\\w",
+    r"[\w.$\[\]-]+(?::? [-+|:]?= |: \S+ = |\(.*\):?$)|(?:- )?[a-z][\w-]*:(?: \S+)?$",
     r".*[;{(,\\]$",
+    r"(?:[^;{}]*+[;{}]){8}",  # minified
 )
 # Words that join sentences. A log's messages seldom hold two.
 PROSE_WORD = _any(
@@ -298,6 +239,8 @@ PROSE_WORD = _any(
 )
 
 # A record of a structured log, or of a test runner's JSON stream, that reports a failure.
-FAILED_RECORD = re.compile(
-    rb'(?i)"(?:[\w.@]{0,8}level(?:name)?|lvl|severity|status|outcome|result|action|event)": ?"(?:err|fatal|crit|panic|fail)'
+FAILED_RECORD = _any(
+    r"[\w.@]{0,8}level(?:name)?|lvl|severity|status|outcome|result|action|event",
+    before='(?i)"',
+    after='": ?"(?:err|fatal|crit|panic|fail)',
 )

@@ -1,0 +1,40 @@
+import argparse
+import asyncio.base_events
+import html
+import inspect
+import pydoc_data.topics
+import unittest.case
+
+import pytest
+
+SOURCE = inspect.getsource(asyncio.base_events)
+SENTENCE = "The survey was a failure, and the error that caused it is the subject of chapter {}.\n"
+
+DOCUMENTS = {
+    "Python": SOURCE,
+    "Python about errors": inspect.getsource(argparse),
+    "Python about tests": inspect.getsource(unittest.case),
+    "generated Python": "".join(f"def f{n}():\n    raise ValueError('error: {n}')\n" for n in range(999)),
+    "C": "".join(
+        f'if (rc{n} < 0) {{\n\tperror("fatal error: open");\n\treturn ERROR;\n}}\n' for n in range(999)
+    ),
+    "minified JavaScript": 'function a(e){if(!e){throw new Error("failed: no input")}return e};' * 999,
+    "cat -n": "".join(f"{n:6}\t{line}\n" for n, line in enumerate(SOURCE.splitlines(), 1)),
+    "grep -n": "".join(f"src/loop.py:{n}:{line}\n" for n, line in enumerate(SOURCE.splitlines(), 1)),
+    "HTML": "<html>\n" + "".join(f"<p>{html.escape(line)}</p>\n" for line in SOURCE.splitlines()),
+    "a manual": pydoc_data.topics.topics["compound"],
+    "generated prose": "".join(SENTENCE.format(n) for n in range(999)),
+    "lines that end with CR": SOURCE.replace("\n", "\r"),
+    "a list in source": "names, = (\n" + "".join(f'    "x{n}",\n' for n in range(999)),
+    "numbers": "".join(f"{n}\n" for n in range(9999)),
+}
+
+
+@pytest.mark.parametrize("name", DOCUMENTS)
+def test_source_markup_and_prose_get_head_and_tail(name, draw):
+    assert draw(DOCUMENTS[name]) == draw(DOCUMENTS[name], style="head-tail")
+
+
+def test_a_program_that_prints_sentences_is_a_log_once_it_fails(preview):
+    chatter = "".join(f"Sent the batch to the server and it is stored as number {n}\n" for n in range(999))
+    assert "\nOSError: disk full\n" in preview(chatter + "OSError: disk full\n" + chatter)

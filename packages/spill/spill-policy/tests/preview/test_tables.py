@@ -1,0 +1,77 @@
+import csv
+import io
+
+import pytest
+
+HEADER = ["id", "city", "note"]
+
+
+def spell(rows, **dialect):
+    file = io.StringIO()
+    csv.writer(file, **{"lineterminator": "\n"} | dialect).writerows(rows)
+    return file.getvalue()
+
+
+def records(count, note="error: none"):
+    return [[n, f"Köln {n}", note] for n in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "name"),
+    [
+        ({}, "CSV"),
+        ({"lineterminator": "\r\n", "quoting": csv.QUOTE_ALL}, "CSV"),
+        ({"delimiter": "\t"}, "TSV"),
+        ({"delimiter": ";"}, 'Table split by ";"'),
+    ],
+)
+@pytest.mark.parametrize("note", ["error: none", 'two\nlines, and a "quote"'])
+def test_a_table_shows_its_header_its_count_and_whole_rows(dialect, name, note, draw):
+    rows = [HEADER, *records(9000, note)]
+    shown = draw(spell(rows, **dialect))
+    head, rest = shown.text.split("[... lines ")
+    gap, summary, tail = rest.split("\n", 2)
+    assert summary == f"[{name}: 3 columns, 9000 rows after the header on line 1]"
+    assert head in {spell(rows[:count], **dialect) for count in range(10, 99)}
+    assert tail in {spell(rows[-count:], **dialect) for count in range(10, 99)}
+    assert gap.startswith(f"{head.count(chr(10)) + 1}-")
+    assert shown.shown_bytes == len((head + tail).encode())
+
+
+def test_titles_and_empty_rows_are_not_counted(preview):
+    text = "\ufeffSales report,,\n\n" + spell([HEADER, *records(500), ["", "", ""], [], *records(500)])
+    assert "[CSV: 3 columns, 1000 rows after the header on line 3]" in preview(text)
+
+
+def test_spaces_around_the_names_leave_a_header_a_header(preview):
+    assert "1000 rows after the header" in preview(" id , city , note \n" + spell(records(1000)))
+
+
+def test_a_last_row_with_no_newline_is_counted_and_shown(preview):
+    shown = preview(spell([HEADER, *records(1000)]).rstrip())
+    assert "1000 rows" in shown
+    assert shown.endswith("\n999,Köln 999,error: none")
+
+
+def test_a_quote_inside_a_bare_cell_is_a_character(preview):
+    assert "1000 rows" in preview("id,part\n" + "".join(f'{n},{n}" pipe\n' for n in range(1000)))
+
+
+def test_a_table_with_no_header_claims_none(preview):
+    assert "[CSV: 3 columns, 1000 rows counting the first]" in preview(spell(records(1000, 1.5)))
+
+
+def test_rows_wider_than_the_budget_are_cut_but_still_counted(preview):
+    shown = preview(spell([HEADER, *records(20, "x" * 5000)]))
+    assert shown.startswith("id,city,note\n0,")
+    assert "20 rows" in shown
+
+
+@pytest.mark.parametrize(
+    "line", ["2026-01-02 03:04:05,{n:03} INFO sent, acked, stored", "ok  \texample.com/shop/p{n}\t0.{n}s"]
+)
+def test_a_log_with_commas_or_tabs_is_still_a_log(line, preview):
+    half = "".join(line.format(n=n) + "\n" for n in range(999))
+    shown = preview(half + "FAIL\texample.com/shop/cart\t0.1s\n" + half)
+    assert "FAIL\t" in shown
+    assert "columns" not in shown
