@@ -27,7 +27,7 @@ _WORD_END = r"(?![a-z_/=-]|\.[a-z])"
 NEEDLES = tuple(
     Needle(_any(pattern), gate)
     for pattern, gate in (
-        (rf"rror(?<![_/-]error)s?{_WORD_END}", _ALWAYS),
+        (rf"rror(?::|(?<![_/-]error)s?{_WORD_END})", _ALWAYS),
         (rf"fa(?:il(?<![_/-]fail)(?:ed|ures?|ing|s)?{_WORD_END}|tal\b|ult(?<= fault))", _ALWAYS),
         (rf"x(?:ception(?<![_/-]exception){_WORD_END}|it(?:ed with| code| status):? [1-9])", _ALWAYS),
         (r"panic(?:ked|:)", _ALWAYS),
@@ -41,6 +41,7 @@ NEEDLES = tuple(
         (r"d(?: out(?<=timed out)|enied\b|efined ref| not(?<=could not))", _NEVER),
         (r"crash(?:ed)?\b", _NEVER),
         (r"traceback", _NEVER),
+        (r'" 5\d\d ', _NEVER),
         (r"warn(?:ing)?\b", _NEVER),
     )
 )
@@ -138,7 +139,7 @@ DIAGNOSTIC_START = _any(
     # test runners, log levels
     r"\W{0,4}(?:FAIL(?:ED|URES?)?|ERRORS?|FATAL|CRITICAL|SEVERE|Fail(?:ure|ed)|not ok)\b(?![=.-]\w| to\b)",
     r"×|⨯|● (?!Console)|\[-\] |\*\* \(|::error|\[error\]|e: |E {3}|E: |! \w",  # noqa: RUF001
-    r"\d{1,3}\) \S",  # a numbered failure: Mocha, RSpec, PHPUnit, ExUnit
+    r"\d{1,3}\) \S|Failure/Error:",  # a numbered failure: Mocha, RSpec, PHPUnit, ExUnit
     r"_{3,} \S.* _{3,}$|={3,} (?:FAILURES|ERRORS|short test summary)|---- \S+ stdout ----",  # pytest, cargo
     r"\d+:\d+ +error ",  # ESLint
     # Gradle, xUnit
@@ -153,6 +154,7 @@ DIAGNOSTIC = _any(
     r" error TS\d|✗|✘|✖|✕|❌",
     r"Segmentation fault|SIG(?:SEGV|ABRT|BUS|ILL)\b|Sanitizer:|core dumped|undefined reference to"
     r"|\*\*\*(?:Failed|Exception|Timeout)",
+    r'HTTP/[\d.]{1,3}" 5\d\d ',  # an access log
     r"level=(?:error|fatal)",
     r'level": ?"(?:error|fatal)',
 )
@@ -197,7 +199,8 @@ DOUBTFUL_WORD = _any(
 
 # A frame of a stack: Java, JavaScript, C#, Ruby, Python, C, Rust, PHP, Go, Elixir.
 FRAME = _any(
-    r"at \S|from \S+:\d|File \".*\", line \d|#\d+ +\S|\d+: +(?:0x|\S+::)|# \S+:\d|\.\.\. \d+ more",
+    r"at \S|from \S+:\d|File \".*\", line \d|\d+: +(?:0x|\S+::)|# \S+:\d|\.\.\. \d+ more",
+    r"#\d+ +(?:0x|/|\{main|\[internal function|\S+ \()",
     r"\S+:\d+(?::in | \+0x|$)|\(\w+[ \d.]*\) \S+:\d",
 )
 # Unindented lines that carry on a message: diffs, quoted source, notes.
@@ -207,6 +210,7 @@ DETAIL = _any(
 
 # Marks that a running program leaves, and that source and prose seldom hold.
 LOG_MARK = _any(
+    r'#\d+ (?:\d+\.\d+ |\[|DONE|CACHED)|.* HTTP/[\d.]{1,3}" \d{3} ',
     r"\W{0,2}(?:INFO|DEBUG|TRACE|WARN(?:ING)?|ERROR|FATAL|PASS(?:ED)?|FAIL(?:ED)?)\b(?! *[=,.(])",
     r"\S+(?::\d+|\(\d+,\d+\)):? (?:fatal error|error|warning|note)\b|(?:error|warning)(?:\[\w+\])?: ",
     r"Traceback \(most|  File \".*\", line \d|\s+at \S.*:\d+\)?$|E {3}|\S+:\d+: (?:in \w|\w*Error$)",
