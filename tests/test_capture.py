@@ -1,5 +1,6 @@
 """`dsh-spill run` and `dsh-spill pipe`, as real processes."""
 
+import contextlib
 import os
 import pty
 import re
@@ -102,15 +103,15 @@ def test_a_background_job_is_heard_out_but_cannot_hold_the_command_open():
 def started(tmp_path):
     """Return a function that runs Python code under `run`, and returns once it has printed 100 KB."""
 
-    def start(setup=""):
+    def start(setup="", wrapper=()):
         os.mkfifo(tmp_path / "ready")
         code = (
             f"import signal, sys, time\n{setup}\nprint('x' * 100_000, flush=True)\nopen('ready', 'w').close()"
         )
-        command = ["dsh-spill", "run", *python(f"{code}\ntime.sleep(300)")]
+        command = ["dsh-spill", "run", "--", *wrapper, sys.executable, "-c", f"{code}\ntime.sleep(300)"]
         # A test runner that was started in the background hands down an ignored SIGINT.
         reset = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
-        process = subprocess.Popen(command, cwd=tmp_path, preexec_fn=reset, **PIPES)
+        process = subprocess.Popen(command, cwd=tmp_path, preexec_fn=reset, process_group=0, **PIPES)
         (tmp_path / "ready").read_bytes()
         return process
 
@@ -132,12 +133,60 @@ def test_a_command_that_handles_the_signal_has_the_last_word(started):
     assert process.returncode == 3
 
 
-def test_a_command_that_ignores_two_signals_is_killed(started):
-    process = started("for s in (signal.SIGTERM, signal.SIGHUP): signal.signal(s, signal.SIG_IGN)")
-    process.terminate()
-    process.send_signal(signal.SIGHUP)
+def test_a_command_that_ignores_repeated_signals_is_killed(started):
+    process = started("signal.signal(signal.SIGTERM, signal.SIG_IGN)")
+    while process.poll() is None:
+        process.terminate()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(0.2)
     assert len(stored(process.communicate()[0])) == 100_001
     assert process.returncode == 137
+
+
+COUNTS_SIGNALS = """
+seen = []
+def count(*_):
+    seen.append(1)
+    if len(seen) == 1:
+        time.sleep(0.6)
+        sys.exit(f"got {len(seen)}")
+for number in (signal.SIGINT, signal.SIGTERM): signal.signal(number, count)
+"""
+
+
+@pytest.mark.parametrize("signum", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_a_signal_to_us_or_to_the_group_reaches_the_command_once(started, send, signum):
+    process = started(COUNTS_SIGNALS)
+    send(process.pid, signum)
+    assert stored(process.communicate()[0]).endswith(b"got 1\n")
+
+
+def test_a_program_that_outlives_its_shell_is_heard_out_after_a_signal(started):
+    process = started(COUNTS_SIGNALS, wrapper=["sh", "-c", '"$@"; echo next', "sh"])
+    os.killpg(process.pid, signal.SIGTERM)
+    assert stored(process.communicate()[0]).endswith(b"got 1\n")
+    assert process.returncode == 143
+
+
+def test_a_non_blocking_stdout_gets_everything(tmp_path):
+    (tmp_path / "input").write_bytes(BIG)
+    ours, theirs = os.pipe()
+    os.set_blocking(theirs, False)
+    with subprocess.Popen(
+        ["dsh-spill", "pipe", "--max-inline-bytes", "9MB", tmp_path / "input"], stdout=theirs
+    ):
+        os.close(theirs)
+        with open(ours, "rb") as output:
+            assert output.read() == BIG
+
+
+@pytest.mark.parametrize(
+    ("closing", "expected"), [("2>&-", (0, b"\xff", 0)), ("<&-", (0, b"", 0)), (">&-", (2, b"", 1))]
+)
+def test_a_closed_stream_neither_crashes_nor_mixes_warnings_into_the_output(closing, expected):
+    result = subprocess.run(f"dsh-spill pipe {closing}", shell=True, input=b"\xff", **PIPES)
+    assert (result.returncode, result.stdout, result.stderr.count(b"\n")) == expected
 
 
 def test_pipe_prints_what_it_has_after_a_signal():

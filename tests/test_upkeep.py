@@ -99,3 +99,7 @@ def test_reading_a_pruned_locator_says_what_to_do(spill, save):
     assert result.returncode == 2
     assert "expired or miscopied" in result.stderr
     assert "rerun the tool" in result.stderr
+
+
+def test_pruning_a_mistyped_store_says_so(spill):
+    assert "there is no store at" in spill("prune", "--older-than", "1d").stderr

@@ -2,6 +2,7 @@
 
 import importlib
 import logging
+import os
 import sys
 from typing import NoReturn
 
@@ -44,8 +45,13 @@ def _group() -> None:
 
 def main() -> NoReturn:
     """Run the command line and exit. A mistake gets one line on stderr and status 2."""
+    # Python leaves a closed stream as None, and `print` would then send warnings to stdout.
+    sys.stdin = sys.stdin or open(os.devnull)  # noqa: SIM115
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
     logging.getLogger("dsh").addHandler(WarningHandler())
     try:
+        if sys.stdout is None:
+            raise click.ClickException("stdout is closed; to discard the output, send it to /dev/null")
         sys.exit(_group.main(prog_name="dsh-spill", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()

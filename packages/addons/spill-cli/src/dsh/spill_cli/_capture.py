@@ -3,7 +3,6 @@
 import asyncio
 import os
 import shlex
-import sys
 from collections.abc import Callable
 from typing import Any, BinaryIO
 
@@ -11,12 +10,11 @@ import click
 
 from dsh.spill import CallId, SessionId
 from dsh.spill_cli._encoding import checked, converted
-from dsh.spill_cli._options import Size, cap_option, open_store, store_option
-from dsh.spill_cli._posix import STOP_SIGNALS, USER_SIGNALS, caught_signals, launch_failure
+from dsh.spill_cli._options import Size, cap_option, open_store, portable, store_option
+from dsh.spill_cli._posix import STOP_SIGNALS, USER_SIGNALS, caught_signals, launch_failure, print_bytes
 from dsh.spill_cli._sources import Command, Input
 from dsh.spill_cli._spool import Spool
 from dsh.spill_cli._terminal import Progress, warn
-from dsh.spill_local import LocalSpillStore
 from dsh.spill_policy import SpillPolicy, ToolCall
 
 # The status that `timeout` and `env` use for a failure of their own, apart from the command's.
@@ -37,9 +35,7 @@ class _Capture:
         encoding: str | None,
     ) -> None:
         store = open_store(location)
-        if location is not None and isinstance(store, LocalSpillStore):
-            location = os.fspath(store.root)
-        self._store_flag = "" if location is None else f" --store {shlex.quote(location)}"
+        self._store_flag = "" if location is None else f" --store {shlex.quote(portable(location, store))}"
         self._policy = SpillPolicy(
             store,
             max_inline_bytes=max_inline_bytes,
@@ -70,8 +66,7 @@ class _Capture:
         if self._replacement is None:
             self._spool.print()
         else:
-            sys.stdout.buffer.write(f"{self._replacement}\n".encode()[: self._policy.max_inline_bytes])
-            sys.stdout.buffer.flush()
+            print_bytes(f"{self._replacement}\n".encode()[: self._policy.max_inline_bytes])
         if self._cut:
             warn(f"stopped reading at {self._limit} bytes; raise --max-artifact-bytes to keep more")
 

@@ -64,3 +64,8 @@ def open_local_store(location: str | None) -> LocalSpillStore:
         return LocalSpillStore(location)
     except ValueError as error:
         raise click.UsageError(f"--store: {error}") from error
+
+
+def portable(location: str, store: SpillStore) -> str:
+    """Return a value for `--store` that names the same store from any folder."""
+    return str(store.root) if isinstance(store, LocalSpillStore) else location

@@ -50,13 +50,46 @@ def caught_signals(signums: Sequence[int]) -> Iterator[deque[int]]:
             signal.signal(signum, handler)
 
 
-def typed_at_terminal(signum: int) -> bool:
-    """Tell whether a signal likely came from the keyboard, and so reached our whole process group."""
-    if signum in (signal.SIGINT, signal.SIGQUIT):
-        for fd in (1, 2):
-            with suppress(OSError):
-                return os.tcgetpgrp(fd) == os.getpgrp()
-    return False
+class GroupWitness:
+    """Tells a signal that was sent to our whole process group, as Ctrl-C is, from one sent to us alone.
+
+    A handler cannot, so an idle process stands in the group, and dies of whatever the group gets.
+    """
+
+    def __init__(self) -> None:
+        self._process = self._start()
+
+    def also_reached(self, pid: int, signum: int) -> bool:
+        """Tell whether a signal that we have just caught reached the process `pid` too."""
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(0.05)
+        status = self._process.returncode
+        if status is not None:
+            self.close()
+            self._process = self._start()
+        with suppress(ProcessLookupError):
+            return status == -signum and os.getpgid(pid) == os.getpgrp()
+        return status == -signum
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.communicate()
+
+    @staticmethod
+    def _start() -> subprocess.Popen[bytes]:
+        quiet = subprocess.DEVNULL
+        command = ["/bin/sh", "-c", "ulimit -c 0; read _", "dsh-spill-witness"]
+        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet)
+
+
+def print_bytes(data: bytes | memoryview) -> None:
+    """Write all of `data` to stdout, even if whoever shares it has made it non-blocking."""
+    rest = memoryview(data)
+    while rest:
+        try:
+            rest = rest[os.write(1, rest) :]
+        except BlockingIOError:
+            select.select([], [1], [])
 
 
 def readable(fd: int, timeout: float) -> bool:

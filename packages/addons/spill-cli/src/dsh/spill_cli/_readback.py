@@ -10,9 +10,9 @@ import click
 
 from dsh.spill import SpillLocator, SpillReader
 from dsh.spill_agents import SpillTools
-from dsh.spill_cli._options import cap_option, open_store, store_option
+from dsh.spill_cli._options import cap_option, open_store, portable, store_option
+from dsh.spill_cli._posix import print_bytes
 from dsh.spill_cli._terminal import printable
-from dsh.spill_local import LocalSpillStore
 
 _OPERANDS = ("pattern", "filter", "locator")
 _CAT_BYTES = 4 * 1024 * 1024
@@ -73,8 +73,7 @@ def cat(locator: SpillLocator, location: str | None) -> None:
 
     async def copy() -> None:
         for start in range(0, (await store.describe(locator)).bytes, _CAT_BYTES):
-            sys.stdout.buffer.write(await store.read_range(locator, start, _CAT_BYTES))
-        sys.stdout.buffer.flush()
+            print_bytes(await store.read_range(locator, start, _CAT_BYTES))
 
     asyncio.run(copy())
 
@@ -84,7 +83,7 @@ def _answer(command: str, location: str | None, max_inline_bytes: int, **argumen
     # The next command must work from any folder, and without this one's environment.
     settings: dict[str, str | int] = {}
     if location is not None:
-        settings["store"] = str(store.root) if isinstance(store, LocalSpillStore) else location
+        settings["store"] = portable(location, store)
     if click.get_current_context().get_parameter_source("max_inline_bytes") != click.ParameterSource.DEFAULT:
         settings["max_inline_bytes"] = max_inline_bytes
     tools = SpillTools(
@@ -97,8 +96,7 @@ def _answer(command: str, location: str | None, max_inline_bytes: int, **argumen
     text = answer.text
     if sys.stdout.isatty():
         text = "".join(char if char in "\t\n" else printable(char) for char in text)
-    sys.stdout.buffer.write(text.encode() + b"\n")
-    sys.stdout.buffer.flush()
+    print_bytes(text.encode() + b"\n")
     return answer.status
 
 

@@ -8,13 +8,15 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from dsh.spill_cli._posix import STOP_SIGNALS, exit_status, readable, typed_at_terminal
+from dsh.spill_cli._posix import STOP_SIGNALS, GroupWitness, exit_status, readable
 from dsh.spill_cli._terminal import warn
 
 _CHUNK = 1024 * 1024
 _TICK = 0.1
 # How long a stopped command gets to exit, and its background jobs to write more.
 _GRACE = 2.0
+# Wrappers such as `timeout` and `uv run` can deliver one request to stop twice within this time.
+_ECHO = 0.5
 
 
 class Input:
@@ -48,18 +50,19 @@ class Command:
 
     def __init__(self, command: Sequence[str], signals: deque[int]) -> None:
         self._signals = signals
-        self._stopping = False
-        self._kill_at = math.inf
+        self._stopped_at = self._kill_at = math.inf
+        self._linger = 0.0
         # Inherited descriptors stay open, so that `diff <(a) <(b)` works.
         self._process = subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, close_fds=False
         )
         assert self._process.stdout is not None
         self._pipe = self._process.stdout
+        self._witness = GroupWitness()
 
     def chunks(self) -> Iterator[bytes]:
         fd = self._pipe.fileno()
-        last_active = time.monotonic()
+        last_alive = last_output = time.monotonic()
         while True:
             self._pass_signals_on()
             exited = self._process.poll() is not None
@@ -67,11 +70,13 @@ class Command:
             if readable(fd, _TICK) and not (chunk := os.read(fd, _CHUNK)):
                 break
             yield chunk
-            if exited and self._stopping:
+            now = time.monotonic()
+            last_output = now if chunk else last_output
+            if not exited:
+                last_alive = now
+            elif now - max(last_alive, self._stopped_at) > self._linger:
                 return
-            if chunk or not exited:
-                last_active = time.monotonic()
-            elif time.monotonic() - last_active > _GRACE:
+            elif now - max(last_alive, last_output) > _GRACE:
                 warn("the command has exited; any later output of its background jobs is not captured")
                 return
         while not self._exits_within(_TICK):
@@ -80,6 +85,7 @@ class Command:
 
     def finish(self) -> int:
         """Stop the command if it still runs, and return its exit status."""
+        self._witness.close()
         self._pipe.close()
         self._process.terminate()
         if not self._exits_within(_GRACE):
@@ -89,13 +95,17 @@ class Command:
     def _pass_signals_on(self) -> None:
         while self._signals:
             signum = self._signals.popleft()
-            if not typed_at_terminal(signum):
+            if self._witness.also_reached(self._process.pid, signum):
+                # The command's own children got it too, and may have last words after it has gone.
+                self._linger = _GRACE
+            else:
                 self._process.send_signal(signum)
             if signum in STOP_SIGNALS:
-                # Asked once, a command may take its time. Asked twice, it must not hold its output hostage.
-                if self._stopping:
-                    self._kill_at = min(self._kill_at, time.monotonic() + _GRACE)
-                self._stopping = True
+                now = time.monotonic()
+                self._stopped_at = min(self._stopped_at, now)
+                # Asked once, a command may take its time. Asked again, it must not hold its output hostage.
+                if now - self._stopped_at > _ECHO:
+                    self._kill_at = min(self._kill_at, now + _GRACE)
         if time.monotonic() > self._kill_at:
             self._process.kill()
 

@@ -1,11 +1,10 @@
 """Holds output until it is known whether to spill it."""
 
 import io
-import shutil
-import sys
 import tempfile
 from typing import BinaryIO, Self
 
+from dsh.spill_cli._posix import print_bytes
 from dsh.spill_cli._terminal import warn
 
 # Output that is within the usual caps never touches the disk.
@@ -43,15 +42,13 @@ class Spool:
         except OSError as error:
             warn(f"cannot hold the output in a temporary file, so it is printed whole: {error.strerror}")
             self.print()
-        if rest:
-            sys.stdout.buffer.write(rest)
-            sys.stdout.buffer.flush()
+        print_bytes(rest)
 
     def print(self) -> None:
         """Print what is held, byte for byte. Anything written later is printed at once."""
         if self.file is not None:
             with self.file:
                 self.file.seek(0)
-                shutil.copyfileobj(self.file, sys.stdout.buffer)
-            sys.stdout.buffer.flush()
+                while chunk := self.file.read(_IN_MEMORY):
+                    print_bytes(chunk)
             self.file = None

@@ -9,6 +9,7 @@ import click
 
 from dsh.spill import SessionId
 from dsh.spill_cli._options import Size, open_local_store, store_option
+from dsh.spill_cli._posix import print_bytes
 from dsh.spill_cli._terminal import human_size, printable, warn
 from dsh.spill_local import LocalArtifact
 
@@ -38,13 +39,13 @@ def ls(location: str | None, session: SessionId | None, as_json: bool) -> None:
     store = open_local_store(location)
     artifacts = asyncio.run(store.artifacts(session))
     if as_json:
-        click.echo(json.dumps([_fields(artifact) for artifact in artifacts], indent=2))
+        _print(json.dumps([_fields(artifact) for artifact in artifacts], indent=2))
     elif not artifacts:
         warn(f"no artifacts in {store.root}")
     else:
         rows = [("LOCATOR", "TOOL", "CALL", "SIZE", "AGE"), *map(_row, artifacts)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        click.echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+        _print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
 
 
 @click.command()
@@ -64,9 +65,11 @@ def prune(
 ) -> None:
     """Remove artifacts from a local store.
 
-    Abandoned partial writes always go, and in the default store so does what is unused for 30 days.
+    Abandoned partial writes always go. In the default store, --older-than is 30d unless you give it.
     """
     store = open_local_store(location)
+    if location is not None and not store.root.exists():
+        warn(f"there is no store at {store.root}")
     if session is not None and older_than is None and max_bytes is None:
         work = store.delete_session(session, dry_run=dry_run)
     else:
@@ -74,7 +77,11 @@ def prune(
     report = asyncio.run(work)
     count = f"{report.artifacts} artifact{'' if report.artifacts == 1 else 's'}"
     size = human_size(report.bytes)
-    click.echo(f"Would remove {count} and free {size}." if dry_run else f"Removed {count} and freed {size}.")
+    _print(f"Would remove {count} and free {size}." if dry_run else f"Removed {count} and freed {size}.")
+
+
+def _print(text: str) -> None:
+    print_bytes(f"{text}\n".encode())
 
 
 def _fields(artifact: LocalArtifact) -> dict[str, object]:
