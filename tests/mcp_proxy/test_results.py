@@ -206,3 +206,15 @@ def test_the_artifact_records_the_session_and_the_tool(start, store, long_log):
     command = ["dsh-spill", "ls", "--json", "--store", store, "--session", "review-7"]
     [artifact] = json.loads(subprocess.check_output(command))
     assert "read_logs" in artifact.values()
+
+
+def test_parts_that_cannot_each_have_a_notice_are_saved_as_one(start, store, long_log, saved):
+    proxy = start("--max-inline-bytes", "1024", "--store", store / ("d" * 200) / ("d" * 200))
+    rows = json.dumps(ROWS, separators=(",", ":"))
+    result = proxy.result_of({"content": [text(long_log)], "structuredContent": ROWS})
+    assert (size(result) <= 1024, saved(visible(result))) == (True, f"{long_log}\n{rows}")
+    result = proxy.result_of({"content": [text(long_log), IMAGE, resource("file:///a", long_log)]})
+    assert (size(result) <= 1024, result["content"][1:]) == (True, [IMAGE])
+    error = {"code": -32000, "message": long_log, "data": ROWS}
+    error = proxy.exchange("tools/call", {"name": "fetch"}, error=error)["error"]
+    assert (list(error), saved(error["message"])) == (["code", "message"], f"{long_log}\n{rows}")

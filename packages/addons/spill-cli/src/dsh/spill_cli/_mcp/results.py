@@ -45,7 +45,11 @@ class _Error:
 
     async def bound(self, policy: SpillPolicy, call: ToolCall) -> bool:
         changes = await _spill(policy, call, {f"error-{name}": text for name, text in self._fields.items()})
-        self._error.update({label.removeprefix("error-"): text for label, text in changes.items()})
+        for label, text in changes.items():
+            if text is None:
+                del self._error[label.removeprefix("error-")]
+            else:
+                self._error[label.removeprefix("error-")] = text
         return bool(changes)
 
 
@@ -74,11 +78,14 @@ class _Result:
         for label in changes.keys() & groups.keys():
             first, *others = groups[label]
             form = {"type": "text"} if label == _MERGED else blocks[first]
-            blocks[first] = _with_text(form, changes[label])
+            if (text := changes[label]) is None:
+                others.append(first)
+            else:
+                blocks[first] = _with_text(form, text)
             for index in others:
                 del blocks[index]
         self._result["content"] = list(blocks.values())
-        if _STRUCTURED in changes:
+        if changes.get(_STRUCTURED) is not None:
             self._result["content"].append({"type": "text", "text": changes[_STRUCTURED]})
         if repeats or _STRUCTURED in changes:
             del self._result["structuredContent"]
@@ -127,12 +134,9 @@ def _with_text(block: Json, text: str) -> Json:
     return block | {"text": text}
 
 
-async def _spill(policy: SpillPolicy, call: ToolCall, texts: Mapping[str, str]) -> dict[str, str]:
-    """Return, by label, each text that the policy replaces."""
+async def _spill(policy: SpillPolicy, call: ToolCall, texts: Mapping[str, str]) -> dict[str, str | None]:
+    """Return, by label, each text that the policy replaces, or `None` for one that it saved with another."""
     blocks = [TextBlock(text, label=label) for label, text in texts.items()]
     bounded = await policy.post_execute(call, ToolResult(content=blocks))
-    return {
-        block.label: block.text
-        for block in bounded.content
-        if isinstance(block, TextBlock) and block.text != texts[block.label]
-    }
+    left = {block.label: block.text for block in bounded.content if isinstance(block, TextBlock)}
+    return {label: left.get(label) for label, text in texts.items() if left.get(label) != text}
