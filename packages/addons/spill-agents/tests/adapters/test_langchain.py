@@ -149,3 +149,11 @@ async def test_what_later_middleware_redacts_is_never_saved(make_host, log):
 
     run = await make_host("langchain", True).run({"logs": log}, ["logs"], agent={"middleware": [redact]})
     assert run.results[0].saved == log.replace("attic", "*****")
+
+
+@pytest.mark.parametrize("kind", ["file", "image", "text"])
+async def test_records_that_only_look_like_blocks_are_bounded_and_saved_as_json(host, kind):
+    records = [{"type": kind, "name": f"entry {number}"} for number in range(3000)]
+    [seen] = (await host.run({"listing": records}, ["listing"])).results
+    assert seen.size <= CAP
+    assert json.loads(seen.saved) == records

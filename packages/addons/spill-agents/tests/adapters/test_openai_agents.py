@@ -355,3 +355,19 @@ def test_misuse_is_refused(host):
         with_spill(agent, host.policy)
     with pytest.raises(TypeError, match="an Agent and then a policy"):
         with_spill(host.policy, agent)
+
+
+async def test_an_input_guardrails_rejection_is_bounded(host, log):
+    @agents.tool_input_guardrail
+    def refuse(data):
+        return ToolGuardrailFunctionOutput.reject_content(log)
+
+    run = await host.run(
+        {}, ["logs"], native=[host.tool("logs", lambda: "ok", tool_input_guardrails=[refuse])]
+    )
+    assert (run.results[0].size <= CAP, run.results[0].saved) == (True, log)
+
+
+async def test_a_set_is_saved_as_json(host):
+    [seen] = (await host.run({"ids": set(range(9000))}, ["ids"])).results
+    assert sorted(json.loads(seen.saved)) == list(range(9000))

@@ -56,7 +56,9 @@ def _part(item: Mapping[str, Any]) -> object:
 
 def _json_or(printed: str, value: object) -> str:
     """Return a structured value as JSON, and anything else as the SDK printed it."""
-    data = value if isinstance(value, dict | list | tuple) else _printed_fields(value, printed)
+    data = (
+        value if isinstance(value, dict | list | tuple | set | frozenset) else _printed_fields(value, printed)
+    )
     try:
         return printed if data is None else to_json(data, _jsonable)
     except (TypeError, ValueError):  # A tuple as a key, or a cycle.

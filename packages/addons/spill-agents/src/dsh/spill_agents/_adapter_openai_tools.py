@@ -6,7 +6,7 @@ import json
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from agents import (
     Agent,
@@ -20,6 +20,8 @@ from agents import (
     ShellTool,
     Tool,
     ToolGuardrailFunctionOutput,
+    ToolInputGuardrail,
+    ToolInputGuardrailData,
     ToolOutputGuardrail,
     ToolOutputGuardrailData,
 )
@@ -30,6 +32,8 @@ from dsh.spill_agents._adapter import Adapter, tool_call
 from dsh.spill_agents._adapter_openai import FunctionOutput, PlainOutput, ShellOutput
 from dsh.spill_agents._adapter_output import Shape
 from dsh.spill_agents._definitions import ToolDefinition
+
+_Guardrail = TypeVar("_Guardrail", ToolInputGuardrail[Any], ToolOutputGuardrail[Any])
 
 # Set on a tool that needs no guard, or no second one. The SDK's copies of the tool keep it.
 _DONE = "_dsh_spill_done"
@@ -74,7 +78,10 @@ class Guard:
         tool = copy.copy(tool)
         setattr(tool, _DONE, True)
         if isinstance(tool, FunctionTool):
-            theirs = [self._bounding_rejections(each) for each in tool.tool_output_guardrails or ()]
+            tool.tool_input_guardrails = list(
+                map(self._bounding_rejections, tool.tool_input_guardrails or ())
+            )
+            theirs = map(self._bounding_rejections, tool.tool_output_guardrails or ())
             tool.tool_output_guardrails = [*theirs, self._guardrail(FunctionOutput(tool))]
         elif isinstance(tool, CustomTool):
             tool.on_invoke_tool = self._executor(tool.name, tool.on_invoke_tool)
@@ -92,19 +99,19 @@ class Guard:
 
         return ToolOutputGuardrail(run, name="dsh-spill")
 
-    def _bounding_rejections(self, guardrail: ToolOutputGuardrail[Any]) -> ToolOutputGuardrail[Any]:
-        # A guardrail redacts by rejecting, and then ours does not run.
-        async def run(data: ToolOutputGuardrailData) -> ToolGuardrailFunctionOutput:
+    def _bounding_rejections(self, guardrail: _Guardrail) -> _Guardrail:
+        # A rejection's message goes to the model, and then our own guardrail does not run.
+        async def run(data: Any) -> ToolGuardrailFunctionOutput:
             verdict = await guardrail.run(data)
             if verdict.behavior["type"] != "reject_content":
                 return verdict
             bounded = await self._bound_function_output(data, verdict.behavior["message"], FunctionOutput())
             return ToolGuardrailFunctionOutput.reject_content(bounded, verdict.output_info)
 
-        return ToolOutputGuardrail(run, name=guardrail.get_name())
+        return replace(guardrail, guardrail_function=run, name=guardrail.get_name())
 
     async def _bound_function_output(
-        self, data: ToolOutputGuardrailData, output: Any, shape: FunctionOutput
+        self, data: ToolInputGuardrailData, output: Any, shape: FunctionOutput
     ) -> Any:
         context = data.context
         call_id, run = context.tool_call_id, self._run(context)

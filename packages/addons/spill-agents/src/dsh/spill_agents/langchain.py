@@ -213,6 +213,28 @@ class _Messages(Shape[_Result]):
         return False
 
 
+# Where LangChain's blocks, and the providers' own, hold or point to an image, a sound or a file.
+_MEDIA_KEYS = frozenset(
+    [
+        "base64",
+        "data",
+        "document",
+        "file",
+        "file_data",
+        "file_id",
+        "file_uri",
+        "file_url",
+        "image",
+        "image_url",
+        "input_audio",
+        "source",
+        "source_type",
+        "url",
+        "video",
+    ]
+)
+
+
 def _part(block: str | dict[str, Any]) -> object:
     def text_block(text: str) -> dict[str, str]:
         return {"type": "text", "text": text}
@@ -228,6 +250,9 @@ def _part(block: str | dict[str, Any]) -> object:
             return Text(text, lambda new: {**block, "source": {**block["source"], "data": new}})
         case {"type": "json", "json": value}:
             return Text(to_json(value), text_block, is_json=True)
-        case {"type": "json" | "search_result"}:
-            return Text(to_json(block), text_block, is_json=True)
-    return block
+        case {"type": "tool_reference"} | {"cachePoint": _}:
+            return block
+    if block.get("type") not in ("json", "search_result", "text") and not _MEDIA_KEYS.isdisjoint(block):
+        return block
+    # LangChain takes any record whose `type` is "file", "image" or "text" for a block, as in a file listing.
+    return Text(to_json(block), text_block, is_json=True)
