@@ -70,11 +70,11 @@ async def test_the_root_is_fixed_at_construction_and_made_at_the_first_save(tmp_
 
 
 def test_the_default_root_is_the_users_cache_directory():
-    assert LocalSpillStore().root == platformdirs.user_cache_path("dsh-spill")
+    assert LocalSpillStore().root == platformdirs.user_cache_path("dsh-spill").resolve()
 
 
 def test_a_tilde_means_the_home_directory():
-    assert LocalSpillStore("~/spills").root == Path.home() / "spills"
+    assert LocalSpillStore("~/spills").root == Path.home().resolve() / "spills"
 
 
 @pytest.mark.parametrize("root", ["", "a\0b"])
@@ -97,12 +97,13 @@ async def test_only_a_durable_store_flushes(root, save, monkeypatch, durable, fl
     assert len(seen) == flushed  # The content, its record, and the two directories above them.
 
 
-async def test_a_root_behind_a_symlink_opens_locators_in_both_spellings(tmp_path, root, store, save):
+@pytest.mark.parametrize("spelling", ["alias", "root/../root", "root/"])
+async def test_every_spelling_of_a_root_opens_the_same_locators(tmp_path, root, store, save, spelling):
     direct = await save(store, "direct")
     (tmp_path / "alias").symlink_to(root)
-    aliased = LocalSpillStore(tmp_path / "alias")
-    assert await aliased.read_range(direct, 0, 99) == b"direct"
-    assert await aliased.read_range(await save(aliased, "aliased"), 0, 99) == b"aliased"
+    other = LocalSpillStore(f"{tmp_path}/{spelling}")
+    assert await other.read_range(direct, 0, 99) == b"direct"
+    assert await store.read_range(await save(other, "other"), 0, 99) == b"other"
 
 
 async def test_the_reader_refuses_paths_that_leave_the_root(tmp_path, root, store, save):

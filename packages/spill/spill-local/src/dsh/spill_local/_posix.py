@@ -33,7 +33,7 @@ class Directory:
 
     @classmethod
     def root(cls, path: Path, *, create: bool = False) -> Self:
-        """Open a store's root. The user chose this path, so it alone may be a symlink."""
+        """Open a store's root. The user chose this path, so the way to it is trusted."""
         try:
             fd = os.open(path, _DIRECTORY)
         except FileNotFoundError:

@@ -41,10 +41,7 @@ def _open(root_path: Path, locator: str) -> Iterator[tuple[int, SpillInfo]]:
 
 def _key(root: Path, locator: str) -> str:
     """Return the part of the locator below the root. The locator itself never reaches the filesystem."""
-    prefix = os.path.join(root, "")
-    if not locator.startswith(prefix):
-        prefix = os.path.join(os.path.realpath(root), "")
-    key = locator.removeprefix(prefix)
+    key = locator.removeprefix(os.path.join(root, ""))
     if key == locator or ".." in key.split("/"):
         raise SpillNotFoundError.foreign()
     if not is_artifact_key(key):

@@ -65,7 +65,8 @@ class LocalSpillStore(SpillStore):
             root, max_age = platformdirs.user_cache_dir("dsh-spill"), _DEFAULT_MAX_AGE
         if not os.fspath(root) or "\0" in os.fspath(root):
             raise ValueError(f"root must name a directory, not {root!r}")
-        self._root = Path(os.path.expanduser(root)).absolute()
+        # One spelling, so that every process on this root opens the same locators.
+        self._root = Path(os.path.realpath(os.path.expanduser(root)))
         self._durable = durable
         self._max_age, self._max_bytes = _limits(max_age, max_bytes)
         if self._max_age == 0 or self._max_bytes == 0:
@@ -77,7 +78,7 @@ class LocalSpillStore(SpillStore):
 
     @property
     def root(self) -> Path:
-        """The absolute path of the directory that holds the artifacts."""
+        """The directory that holds the artifacts, as an absolute path with no symlink in it."""
         return self._root
 
     async def save_text(self, request: SaveTextSpill, /) -> SpillRef:
