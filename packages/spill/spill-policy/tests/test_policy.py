@@ -227,7 +227,7 @@ def test_the_sync_twin_works_with_and_without_a_running_loop(store, call, parse)
         ({"preview_bytes": 20_000}, "must not exceed"),
         ({"preview_bytes": 0}, "preview_bytes"),
         ({"max_inline_tokens": 1000}, "needs count_tokens"),
-        ({"max_inline_tokens": 10, "count_tokens": len}, "room for the notice"),
+        ({"max_inline_tokens": 250, "count_tokens": len}, "room for the notice"),
         ({"max_inline_tokens": 1000, "count_tokens": str.split}, "not a list"),
         ({"per_tool": {"bash": {"max_inline_bytes": 5}}}, r"per_tool\['bash'\]: max_inline_bytes"),
         ({"per_tool": {"bash": {"cap": 5}}}, "cannot override cap"),

@@ -13,8 +13,16 @@ from dsh.spill_policy.text import encode
 logger = logging.getLogger("dsh.spill_policy")
 
 MIN_CAP = 1024
-_SHORTEST_NOTICE = notice(
-    100_000, 1_000, 99_000, saved_at("/session-3f9a1c07e5b2d846/8c41e7d09b3a65f2-tool.txt", "Read it.")
+# A token cap must have room for this, as the byte cap has.
+_TYPICAL_NOTICE = notice(
+    10_000_000,
+    100_000,
+    9_999_000,
+    saved_at(
+        "/var/lib/agent/.cache/dsh-spill/session-3f9a1c07e5b2d846/8c41e7d09b3a65f2-run_shell_command.txt",
+        "Search it with spill_grep, or read parts with spill_read. "
+        "If it is JSON, filter it with spill_query.",
+    ),
 )
 
 
@@ -53,7 +61,7 @@ class Limits:
         if self.max_inline_tokens is not None:
             if not callable(self.count_tokens):
                 raise ValueError("max_inline_tokens needs count_tokens, a function from text to a number")
-            least = self.count_tokens(_SHORTEST_NOTICE)
+            least = self.count_tokens(_TYPICAL_NOTICE)
             if not isinstance(least, int):
                 raise TypeError(f"count_tokens must return a number of tokens, not a {type(least).__name__}")
             _check_number("max_inline_tokens", self.max_inline_tokens, max(least, 1))
