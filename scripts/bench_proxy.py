@@ -22,8 +22,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from benchlib import Action, median_seconds, print_machine, print_table, sample_log
 from mcp import Client, StdioServerParameters
+
+from benchlib import Action, median_seconds, print_machine, print_table, sample_log
 
 SDK_SERVER = """
 from mcp.server.mcpserver import MCPServer

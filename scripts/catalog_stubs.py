@@ -1,5 +1,6 @@
 """Renders public objects as Python stubs, from griffe's reading of the source. Nothing is imported."""
 
+import ast
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,6 +13,9 @@ _Kind = griffe.ParameterKind
 
 def load(root: Path) -> griffe.Module:
     """Return the `dsh` namespace, gathered from every distribution."""
+    # griffe would leave out a module that does not parse, and say nothing.
+    for path in root.glob("packages/*/*/src/**/*.py"):
+        ast.parse(path.read_bytes(), path.relative_to(root).as_posix())
     namespace = griffe.load("dsh", search_paths=sorted(root.glob("packages/*/*/src")), allow_inspection=False)
     assert isinstance(namespace, griffe.Module)
     return namespace

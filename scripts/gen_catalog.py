@@ -126,7 +126,7 @@ def main() -> int:
     check = parser.parse_args().check
     try:
         drift = generate(Path(__file__).resolve().parent.parent, check=check)
-    except (OSError, ValueError) as error:
+    except (OSError, SyntaxError, ValueError) as error:
         print(f"gen_catalog: {error}", file=sys.stderr)
         return 1
     sys.stdout.buffer.write("".join(drift).encode())

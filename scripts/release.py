@@ -60,7 +60,8 @@ def _last_release(one: Distribution) -> str | None:
     """Return the highest of the distribution's tags before this commit, which may be a release itself."""
     command = ["git", "tag", "--merged", "HEAD", "--no-contains", "HEAD", "--sort=-version:refname"]
     tags = subprocess.check_output([*command, "--list", f"{one.name}-v[0-9]*"], cwd=ROOT, text=True).split()
-    return tags[0] if tags else None
+    # A pre-release promises nothing, and git would sort it above its final release.
+    return next((tag for tag in tags if tag[len(one.name) + 2 :].replace(".", "").isdigit()), None)
 
 
 def main() -> int:

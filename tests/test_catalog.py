@@ -89,3 +89,9 @@ def test_a_missing_marker_is_named_and_nothing_is_written(copy):
     result = generate(copy)
     assert (result.returncode, pages(copy)) == (1, before)
     assert result.stderr.startswith("gen_catalog: docs/spill.ja.md needs the marker")
+
+
+def test_source_that_does_not_parse_is_named(copy):
+    edit(copy / TYPES, "class SpillRef:", "class SpillRef")
+    (line,) = generate(copy).stderr.splitlines()
+    assert "_types.py, line" in line

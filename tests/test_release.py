@@ -44,11 +44,11 @@ def test_a_tag_with_the_wrong_version_or_no_changelog_entry_builds_nothing(clone
     ids=["argument", "method", "addition"],
 )
 def test_a_break_since_the_last_tag_fails_the_api_check(clone, old, new, status):
-    for name in ("dsh-spill", "dsh-spill-local"):
-        subprocess.run(["git", "tag", f"{name}-v0.0.1"], cwd=clone, check=True)
+    for tag in ("dsh-spill-v0.0.1", "dsh-spill-local-v0.0.1", "dsh-spill-local-v0.0.1rc1"):
+        subprocess.run(["git", "tag", tag], cwd=clone, check=True)
     path = clone / LOCAL / "src/dsh/spill_local/_store.py"
     path.write_text(path.read_text().replace(old, new))
     subprocess.run(["git", "commit", "-qam", "2"], cwd=clone, check=True)
     result = release(clone, "check-api")
-    assert "dsh-spill-local: against dsh-spill-local-v0.0.1" in result.stdout
+    assert "dsh-spill-local: against dsh-spill-local-v0.0.1\n" in result.stdout
     assert (result.returncode, "was removed" in result.stderr) == (status, bool(status))
