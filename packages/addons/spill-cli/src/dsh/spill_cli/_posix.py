@@ -27,6 +27,11 @@ def launch_failure(command: Sequence[str], error: OSError) -> int:
     return 127 if missing else 126
 
 
+async def start_group(command: Sequence[str], stdin: int, stdout: int) -> asyncio.subprocess.Process:
+    """Start a command as the leader of a new process group."""
+    return await asyncio.create_subprocess_exec(*command, stdin=stdin, stdout=stdout, start_new_session=True)
+
+
 def signal_group(pid: int, signum: int) -> None:
     """Signal the process group that `pid` leads, if any of it is left."""
     # macOS reports a group that holds only zombies as a permission error.

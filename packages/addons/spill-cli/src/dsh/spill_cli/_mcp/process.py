@@ -26,9 +26,7 @@ async def run_proxy(command: Sequence[str], make_relay: Callable[[Outlet, Outlet
     server_stdin, to_server = os.pipe()
     from_server, server_stdout = os.pipe()
     try:
-        process = await asyncio.create_subprocess_exec(
-            *command, stdin=server_stdin, stdout=server_stdout, start_new_session=True
-        )
+        process = await _posix.start_group(command, server_stdin, server_stdout)
     except OSError as error:
         return _posix.launch_failure(command, error)
     os.close(server_stdin)
