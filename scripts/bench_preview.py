@@ -127,7 +127,8 @@ async def measure(text: str, folder: Path) -> list[str]:
     stall, memory = await longest_stall_ms(spill), await peak_mib(spill)
     clean()
     ratio = seconds["spill"] / seconds["write"]
-    return [f"{seconds['spill'] * 1000:.0f}", f"{ratio:.1f}", f"{memory:.1f}", f"{stall:.0f}"]
+    times = [f"{seconds[name] * 1000:.0f}" for name in ("write", "spill")]
+    return [*times, f"{ratio:.1f}", f"{memory:.1f}", f"{stall:.0f}"]
 
 
 async def main() -> None:
@@ -142,7 +143,8 @@ async def main() -> None:
                 for name, make in texts.items()
                 for size in sizes[: 1 if quick else 2]
             ]
-            print_table(("text", "size", "ms", "times a bare write", "peak MiB", "longest stall, ms"), rows)
+            header = ("text", "size", "bare write (ms)", "spill (ms)", "ratio", "memory (MiB)", "stall (ms)")
+            print_table(header, rows)
 
 
 if __name__ == "__main__":
