@@ -13,10 +13,10 @@ INTERNAL_ERROR = -32603
 
 # The encoder cannot write raw text, so it writes a string between marks that no message holds.
 _MARK = secrets.token_hex(8)
-_STRING = r'"(?:[^"\\]|\\.)*+"'
+_STRING = r'"(?>(?:[^"\\]|\\.)*)"'
 _MEMBER = rf"\s*+{_STRING}\s*+:\s*+(?:{_STRING}|[-+.\w]++)\s*+"
-_LEADING = re.compile(rf"\s*+\{{((?:{_MEMBER},)*+)")
-_TRAILING = re.compile(rf"((?:,{_MEMBER})++)\}}\s*\Z")
+_LEADING = re.compile(rf"\s*+\{{((?:{_MEMBER},)*)")
+_TRAILING = re.compile(rf"((?>(?:,{_MEMBER})+))\}}\s*\Z")
 
 
 @dataclass(frozen=True, slots=True)

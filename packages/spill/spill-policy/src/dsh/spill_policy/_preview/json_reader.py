@@ -13,7 +13,7 @@ from dsh.spill_policy._preview.json_shape import DECODER, Shape
 
 _WINDOW = 64 * 1024
 _SPACE = re.compile(r"[ \t\r\n]*")
-_STRING_BODY = re.compile(r'(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+')
+_STRING_BODY = re.compile(r'(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*')
 _STRING_START = re.compile(r'"(?:[^\\]|\\u....|\\.){200}')
 _TOO_LARGE = object()
 

@@ -9,7 +9,7 @@ from dsh.spill_policy.text import ESCAPE, char_start, decode, strip_escapes
 
 # Everything up to the last return to column one that has something written or erased after it.
 _REDRAWN = re.compile(
-    rb"(?s:.*)(?:(?:\r|\x1b\[[01]?G|\x1b\[\d{3,4}D)(?=(?:\x1b\[[0-?]{0,32}+[hlm]){0,8}+(?:[^\r\x1b]|\x1b\[[02]?[JK]))"
+    rb"(?s:.*)(?:(?:\r|\x1b\[[01]?G|\x1b\[\d{3,4}D)(?=(?:\x1b\[[0-?]{0,32}+[hlm]){0,8}(?:[^\r\x1b]|\x1b\[[02]?[JK]))"
     rb"|\x1b\[2K)"
 )
 _MOVES = re.compile(rb"\x1b\[\d{0,4}+[ABDFGK]")
