@@ -46,7 +46,8 @@ def load(labels: Path) -> list[Log]:
 
 def score(logs: list[Log], cap: int, preview: Literal["auto", "head-tail"]) -> list[float]:
     scores = []
-    with tempfile.TemporaryDirectory() as root:
+    # The locator counts against the cap, so its length must not depend on TMPDIR.
+    with tempfile.TemporaryDirectory(dir="/tmp") as root:
         policy = SpillPolicy(LocalSpillStore(root), max_inline_bytes=cap, preview=preview)
         for log in logs:
             replacement = policy.bound_text_sync(CALL, log.text).encode()

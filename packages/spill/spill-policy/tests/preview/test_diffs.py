@@ -22,7 +22,10 @@ def unified(name, old, new):
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="git is missing")
-@pytest.mark.parametrize("command", ["diff HEAD~", "diff --color HEAD~", "show", "format-patch -1 --stdout"])
+@pytest.mark.parametrize(
+    "command",
+    ["diff HEAD~", "diff --color HEAD~", "diff --stat -p HEAD~", "show", "format-patch -1 --stdout"],
+)
 def test_a_git_diff_lists_each_file_with_its_counts_and_its_line(command, tmp_path, preview):
     def git(arguments):
         quiet = {"PATH": os.environ["PATH"], "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
@@ -47,6 +50,7 @@ def test_a_git_diff_lists_each_file_with_its_counts_and_its_line(command, tmp_pa
 
     shown = preview(text)
 
+    assert "\x1b" not in shown
     assert "[Diff of 5 files, +902 -401:" in shown
     assert listed(shown) == [
         (starts[0], "a b.sql", "2", "1", ""),

@@ -178,3 +178,43 @@ def test_a_failure_in_a_log_that_a_string_holds_is_shown_with_its_offset(preview
     half = "".join(f"test_{n} ... ok\n" for n in range(5000))
     text = json.dumps({"code": 1, "stdout": f"{half}error: lost\n  at cart.js:4\n{half}"})
     assert f"\nFrom byte {text.index('error')}: error: lost\\n  at cart.js:4\\n" in preview(text)
+
+
+@pytest.mark.parametrize(
+    ("usual", "failure"),
+    [
+        ({"level": "info", "error": None}, {"level": "error", "error": "x"}),
+        ({"level": "info", "error": None}, {"level": "info", "error": "no route"}),
+        ({"level": "info", "msg": "failed once, and went on"}, {"level": "crit", "msg": "x"}),
+        ({"level": "info", "msg": "failed once, and went on"}, {"status": "failed"}),
+        ({"Status": "ok"}, {"Status": "Errored"}),
+        ({"level": 30, "status": 50}, {"level": 50}),
+        ({"log": "served\n"}, {"log": "panic: nil map\n"}),
+    ],
+)
+@pytest.mark.parametrize("count", [1000, 60_000])
+def test_the_one_failed_record_is_shown(usual, failure, count, preview):
+    half = (json.dumps(usual) + "\n") * count
+    shown = preview(f"{half}{json.dumps(failure)}\n{half}")
+    assert f"\nLine {count + 1}: {json.dumps(failure)}]\n" in shown
+    assert shown.count("\nLine ") == 1
+
+
+def test_failed_records_that_do_not_fit_are_counted_and_the_odd_one_comes_first(preview):
+    records = [{"n": n, "level": "info" if n % 40 else "error"} for n in range(2000)]
+    records[1000]["msg"] = "disk full"
+    shown = preview("".join(json.dumps(record) + "\n" for record in records))
+    listed = shown.split("\nLine ")[1:]
+    assert listed[0].startswith("1001: ")
+    assert f"\nand at least {50 - len(listed)} more that failed]" in shown
+
+
+def test_values_that_were_cut_or_sampled_are_only_examples(preview):
+    assert '.[].url: string, e.g. "x' in preview(json.dumps([{"url": f"{'x' * 200}{n}"} for n in range(99)]))
+    assert '.state: string, e.g. "paid", "open"' in preview('{"state":"paid"}\n{"state":"open"}\n' * 99_999)
+
+
+def test_a_step_that_some_values_would_refuse_is_marked_optional(preview):
+    records = [{"a": {"b": [1]}, "c": [2], "d": {"e": 3}}, {"c": 2, "d": "none"}] * 200
+    paths = {line.partition(":")[0] for line in outline(preview(json.dumps(records)))}
+    assert {".[].a.b", ".[].a.b[]?", ".[].c[]?", ".[].d.e?"} <= paths

@@ -216,3 +216,46 @@ def test_windows_line_ends_and_a_bom_change_nothing(saved, preview):
 async def test_the_smallest_cap_still_shows_a_failure_between_long_first_and_last_lines(store, call):
     log = "$ cc " + "-Iinclude " * 45 + "\n" + passes(500) + "error: lost\n" + passes(500) + "took " * 90
     assert "\nerror: lost\n" in await SpillPolicy(store, max_inline_bytes=1024).bound_text(call, log)
+
+
+@pytest.mark.parametrize(
+    ("line", "usual", "odd"),
+    [
+        ("INFO job {n} exit code {}", 0, 137),
+        ("worker {n} exited with code {}", 0, 137),
+        ('10.0.0.1 - - "GET /{n} HTTP/1.1" {} 12', 200, 500),
+        ("shard {n}: {} failed, 20 passed", 0, 3),
+        ("shard {n}: {} tests failed", 0, 10),
+        ("mod{n}.c: {} errors, 0 warnings", 0, 2),
+        ("[INFO] Tests run: 4, Failures: {}, Errors: 0, Skipped: 0", 0, 1),
+    ],
+)
+@pytest.mark.parametrize("count", [1000, 60_000])
+def test_a_failure_that_only_a_digit_tells_is_shown(line, usual, odd, count, preview, numbered):
+    half = "".join(line.format(usual, n=n) + "\n" for n in range(count))
+    failure = line.format(odd, n=7)
+    assert numbered(preview(f"{half}{failure}\n{half}"))[count + 1] == failure
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        "rank 0 failed with CUDA out of range",
+        "worker 0 error: lost the lease",
+        "error: null pointer in cart",
+        "AssertionError: 0 != 1",
+        "java.lang.NullPointerException: null",
+        "Check failed: 0 == 1",
+    ],
+)
+def test_a_zero_or_a_null_in_a_message_is_no_count_of_none(failure, preview):
+    assert f"\n{failure}\n" in preview(f"{passes(3000)}{failure}\n{passes(3000)}")
+
+
+def test_a_traceback_with_no_failure_word_is_found_in_a_long_log(preview):
+    interrupt = TRACEBACK.replace("KeyError: 'eur'", "KeyboardInterrupt")
+    assert interrupt in preview(passes(80_000) + interrupt + passes(80_000))
+
+
+def test_device_strings_and_eight_bit_controls_are_not_shown(preview):
+    assert preview("\x1b[1ma\x1bP1$r\x1b\\b\x9bc\n" + passes(500)).startswith("abc\n")

@@ -75,3 +75,27 @@ def test_a_log_with_commas_or_tabs_is_still_a_log(line, preview):
     shown = preview(half + "FAIL\texample.com/shop/cart\t0.1s\n" + half)
     assert "FAIL\t" in shown
     assert "columns" not in shown
+
+
+def test_a_first_line_that_is_like_the_others_is_no_header(preview):
+    assert "header" not in preview("".join(f"Epoch {n}, loss: 0.{n}, acc: 0.{n}\n" for n in range(999)))
+
+
+def test_a_table_that_a_crash_interrupts_shows_the_crash(preview):
+    half = spell(records(999))
+    assert "\nOSError: disk full\n" in preview(spell([HEADER]) + half + "OSError: disk full\n" + half)
+
+
+@pytest.mark.parametrize("delimiter", ["\t", ","])
+def test_a_quote_that_never_closes_swallows_no_rows(delimiter, preview):
+    text = spell([HEADER, *records(2000)], delimiter=delimiter).replace("Köln 500", '"Heroes')
+    assert "3 columns, 2000 rows after the header on line 1]" in preview(text)
+
+
+def test_rows_of_another_width_are_owned_up_to(preview):
+    shown = preview(spell([HEADER, *records(1000), ["(1000 rows)"]]))
+    assert "1001 rows after the header on line 1, 1 of another width]" in shown
+
+
+def test_a_table_of_long_texts_is_counted(preview):
+    assert "20 rows" in preview(spell([HEADER, *records(20, "a line, of text\n" * 5000)]))

@@ -19,7 +19,7 @@ __all__ = [
 ]
 
 ESCAPE = re.compile(
-    rb"\x1b(?:\[[0-?]{0,128}+[ -/]{0,8}+[@-~]|\][^\x07\x1b\n]{0,2048}+(?:\x07|\x1b\\)|[ -/]{0,8}+[0-~])"
+    rb"\x1b(?:\[[0-?]{0,128}+[ -/]{0,8}+[@-~]|[\]P_][^\x07\x1b\n]{0,2048}+(?:\x07|\x1b\\)|[ -/]{0,8}+[0-~])"
 )
 """Matches one terminal escape sequence. A match never holds a newline and is under 4,096 bytes."""
 

@@ -7,7 +7,7 @@ from dsh.spill_policy._preview.diff import diff
 from dsh.spill_policy._preview.draft import Draft
 from dsh.spill_policy._preview.head_tail import head_tail
 from dsh.spill_policy._preview.json_outline import json_outline
-from dsh.spill_policy._preview.kind import Kind, classify, tells_of_failure
+from dsh.spill_policy._preview.kind import Kind, classify, reports_a_crash, tells_of_failure
 from dsh.spill_policy._preview.log import LogDraft
 from dsh.spill_policy._preview.scan import scan
 from dsh.spill_policy._preview.table import sniff, table
@@ -24,9 +24,9 @@ def auto(content: Content, max_budget: int) -> Draft:
             return rows
         dialect = None
     kind = classify(content)
-    if kind is Kind.DOCUMENT:
-        return plain
     clues = scan(content)
+    if kind is Kind.DOCUMENT:
+        return LogDraft(content, clues, max_budget) if reports_a_crash(content, clues) else plain
     failed = tells_of_failure(kind, clues)
     # Without a header, a table may be a log whose lines are split by tabs.
     if dialect and not failed and (rows := table(content, dialect, max_budget)):

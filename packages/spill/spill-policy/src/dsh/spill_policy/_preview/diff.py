@@ -10,8 +10,10 @@ from dsh.spill_policy._preview.draft import Draft, Preview
 from dsh.spill_policy._preview.rows import MAX_COUNTED, rows
 from dsh.spill_policy.text import decode, strip_escapes
 
+# A group marks an opening after which other text may stand between the files: a commit, or a diffstat.
 _OPENING = re.compile(
-    rb"(?:\xef\xbb\xbf)?\s{0,8}(?:diff |--- |Index: |Only in |(commit|From) [0-9a-f]{7}|([0-9a-f]{7,40}) )"
+    rb"(?:\xef\xbb\xbf)?\s{0,8}(?:diff |--- |Index: |Only in |(commit|From) [0-9a-f]{7}|([0-9a-f]{7,40}) "
+    rb"|(?<= )(\S.{0,300} \| +(?:\d+ [-+]+|0|Bin.*)\r?\n))"
 )
 _HUNK = re.compile(rb"@@ -\d{1,12}(?:,(\d{1,12}))? \+\d{1,12}(?:,(\d{1,12}))? @@")
 _FIRST_FILE = re.compile(rb"^(?:diff --git |\+\+\+ .*\n@@ -\d)", re.MULTILINE)

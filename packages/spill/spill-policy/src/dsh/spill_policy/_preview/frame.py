@@ -4,7 +4,7 @@ from dsh.spill_policy._preview import phrases
 from dsh.spill_policy._preview.content import Content
 from dsh.spill_policy._preview.draft import Preview
 from dsh.spill_policy._preview.head_tail import around_gap, ends, head_tail, room_beside_gap
-from dsh.spill_policy.text import clip_head, decode, encode
+from dsh.spill_policy.text import clip_head, decode, encode, strip_escapes
 
 MIN_ENDS = 120
 """The bytes that are kept for the head and the tail together, however long the summary."""
@@ -39,4 +39,5 @@ def framed(content: Content, budget: int, summary: list[str], most: int | None =
 
 def assemble(content: Content, head: bytes, tail: bytes, summary: list[str]) -> Preview:
     """Join the parts. The head and the tail must leave a gap between them."""
-    return around_gap(content, head, tail, decode(encode(phrases.summary(summary))) + "\n")
+    joined = around_gap(content, head, tail, phrases.summary(summary) + "\n")
+    return Preview(decode(strip_escapes(encode(joined.text))), joined.shown_bytes)

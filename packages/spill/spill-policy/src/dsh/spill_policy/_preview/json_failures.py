@@ -1,33 +1,80 @@
 """Failures inside JSON, which an outline alone would hide."""
 
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
 from dsh.spill_policy._preview import frame, phrases
 from dsh.spill_policy._preview.content import Content
+from dsh.spill_policy._preview.grading import DIGITS
 from dsh.spill_policy._preview.kind import Kind, classify
-from dsh.spill_policy._preview.patterns import FAILED_RECORD
 from dsh.spill_policy._preview.rows import whole_rows
-from dsh.spill_policy._preview.scan import Clue, scan
+from dsh.spill_policy._preview.scan import Clue, scan, whole_lines
 from dsh.spill_policy._preview.weights import WEIGHTS
 from dsh.spill_policy.text import clip_head, decode
 
 _MOST = 8
+_MOST_FOUND = 1000
 _EXCERPT_BYTES = 600
+_KEYS_WITHIN = 64 * 1024
+_MOST_KEYS = 3
+
+# How a record of a structured log, or of a test runner's JSON stream, reports a failure.
+_LEVEL_KEY = rb"(?i:[\w.@]{0,8}level(?:name)?|lvl|severity|status|outcome|result|action|event)"
+_BAD_LEVEL = rb'(?i:"(?:err|fatal|crit|panic|fail)|(?:(?<=level":)|(?<=level": ))[56]0\b)'  # Pino has numbers
+_FAILED = re.compile(
+    rb'"%s": ?%s' % (_LEVEL_KEY, _BAD_LEVEL)
+    + rb'|"(?:error|exception)": ?(?:"[^"]|\{")'
+    + rb'|"(?:log|msg|message)": ?"(?:(?i:panic|fatal|error):|Traceback)'
+)
 
 
-def failed_records(content: Content) -> list[str]:
-    """Return the JSON Lines that say they are failures, as in a structured log.
+def failed_records(content: Content) -> tuple[list[str], int]:
+    """Return the best few JSON Lines that say they are failures, and how many were found in all.
 
-    Raise `ValueError` if one is not JSON: the program crashed, and the content is better read as a log.
+    Raise `ValueError` if a line is not JSON: the program crashed, and the content is better read as a log.
     """
-    found: dict[int, str] = {}
-    for clue in _best(content)[: 4 * _MOST]:
+    shapes: dict[int, bytes] = {}
+    clues = sorted(_best(content), key=lambda clue: not _FAILED.search(clue.text))
+    for clue in clues[: 4 * _MOST]:
         start, line = whole_rows(content, clue.first, clue.first)
         if not line.lstrip(b"\xef\xbb\xbf \t").startswith((b"{", b"[", b'"')):
             raise ValueError("a line is not JSON")
-        if FAILED_RECORD.search(line):
-            found[start] = phrases.json_failure(
-                content.line_at(start), frame.shorten(decode(line).strip(), _EXCERPT_BYTES)
-            )
-    return list(found.values())[:_MOST]
+        if _FAILED.search(line):
+            shapes[start] = _shape(line)
+    shapes.update(islice(_by_level(content), _MOST_FOUND))
+    # The first of each kind, rarest first, and then the others in order.
+    counts = Counter(shapes.values())
+    firsts = {shapes[start]: start for start in sorted(shapes, reverse=True)}
+    best = sorted(shapes, key=lambda start: (firsts[shapes[start]] != start, counts[shapes[start]], start))
+    return [_show(content, start) for start in best[:_MOST]], len(shapes)
+
+
+def _by_level(content: Content) -> Iterator[tuple[int, bytes]]:
+    """Yield the offset and the shape of each line whose level is a failure's.
+
+    The scan for logs knows only some of the levels, and is led astray by failure words in messages. One
+    pass for each key that the first records use is exact, and as cheap.
+    """
+    keys = dict.fromkeys(re.findall(rb'"(%s)":' % _LEVEL_KEY, content.read(0, _KEYS_WITHIN)))
+    # A quote is too common to open a pattern with.
+    names = map(re.escape, islice(keys, _MOST_KEYS))
+    needles = [re.compile(rb'%s(?<="%s)": ?%s' % (name, name, _BAD_LEVEL)) for name in names]
+    for offset, block in whole_lines(content) if needles else ():
+        for at in (match.start() for needle in needles for match in needle.finditer(block)):
+            start = block.rfind(b"\n", 0, at) + 1
+            shape = _shape(block[start : at + _EXCERPT_BYTES])
+            yield offset + start if start else whole_rows(content, offset + at, offset + at)[0], shape
+
+
+def _shape(data: bytes) -> bytes:
+    return data[:_EXCERPT_BYTES].partition(b"\n")[0].translate(None, DIGITS)
+
+
+def _show(content: Content, start: int) -> str:
+    line = content.read(start, _EXCERPT_BYTES + 4).partition(b"\n")[0]
+    return phrases.json_failure(content.line_at(start), frame.shorten(decode(line), _EXCERPT_BYTES).strip())
 
 
 def failures_in_strings(content: Content) -> list[str]:

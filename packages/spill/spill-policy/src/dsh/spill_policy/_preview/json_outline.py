@@ -11,7 +11,7 @@ from dsh.spill_policy._preview.content import Content
 from dsh.spill_policy._preview.draft import Preview
 from dsh.spill_policy._preview.json_failures import failed_records, failures_in_strings
 from dsh.spill_policy._preview.json_reader import read_document
-from dsh.spill_policy._preview.json_shape import DECODER, MAX_VALUES, TYPE_NAMES, Shape, spell
+from dsh.spill_policy._preview.json_shape import DECODER, MAX_VALUES, TYPE_NAMES, Shape, is_cut, spell
 from dsh.spill_policy._preview.rows import MAX_RECORD, rows, whole_rows
 
 MAX_DOCUMENT = 32 * 2**20
@@ -41,10 +41,13 @@ class JsonDraft:
     entries: list[_Entry]
     sample: str
     failures: list[str]
+    failed: int = 0
+    """How many records were found to be failures."""
 
     def __call__(self, budget: int) -> Preview:
         left = frame.room(self.content, budget) - frame.MIN_ENDS - frame.size(self.title) - 1
         left -= len(phrases.more(len(self.entries), "path")) + 1
+        left -= len(phrases.json_more_failures(self.failed)) + 1 if self.failed > 1 else 0
         failures: list[str] = []
         share = left // 3
         for failure in self.failures:
@@ -52,6 +55,8 @@ class JsonDraft:
                 failures.append(frame.shorten(failure, share - 1))
                 share -= frame.size(failures[-1]) + 1
                 left -= frame.size(failures[-1]) + 1
+        if failures and self.failed > len(failures):
+            failures.append(phrases.json_more_failures(self.failed - len(failures)))
 
         reserved = min(frame.size(self.sample) + 1, left // 4)
         order = sorted(range(len(self.entries)), key=lambda index: self.entries[index].rank)
@@ -89,7 +94,7 @@ def _document(content: Content) -> JsonDraft:
     if content.size > MAX_DOCUMENT:
         raise ValueError("too large")
     shapes = list(_walk(read_document(content), "", 0))
-    records = [(path, shape) for path, shape, _ in shapes if shape.sample and path.endswith("[]")]
+    records = [(path, shape) for path, shape, _ in shapes if shape.sample and path.endswith(("[]", "[]?"))]
     sample = ""
     if records:
         # The outermost list of records that is not dwarfed by another is what the document is about.
@@ -122,9 +127,9 @@ def _lines(content: Content) -> JsonDraft:
     if (records := shape.types.total()) < 2:
         raise ValueError("one record is a document")
     title = phrases.json_lines_title(*((content.line_count, records) if sampled else (records, None)))
-    entries = [_entry(*each) for each in _walk(shape, "", 0)]
+    entries = [_entry(*each, sampled) for each in _walk(shape, "", 0)]
     sample = shape.sample and phrases.json_sample("", shape.sample)
-    return JsonDraft(content, title, entries, sample, failed_records(content))
+    return JsonDraft(content, title, entries, sample, *failed_records(content))
 
 
 def _sampled_rows(content: Content) -> Iterator[bytes]:
@@ -138,9 +143,15 @@ def _sampled_rows(content: Content) -> Iterator[bytes]:
             yield from data.split(b"\n")
 
 
-def _walk(shape: Shape, path: str, parents: int) -> Iterator[tuple[str, Shape, int]]:
-    """Yield each path and its shape, and for a field the number of objects that could have held it."""
+def _walk(shape: Shape, path: str, parents: int, gaps: bool = False) -> Iterator[tuple[str, Shape, int]]:
+    """Yield each path and its shape, and for a field the number of objects that could have held it.
+
+    A step that jq would refuse on some of the values gets a `?`. With `gaps`, the path also gives nulls,
+    for objects above it that are missing.
+    """
     yield path, shape, parents
+    gaps = gaps or shape.types.total() < parents or type(None) in shape.types
+    kinds = set(shape.types) - {type(None)}
     for key, child in shape.fields.items():
         name = frame.shorten(key, _KEY_BYTES)
         step = (
@@ -148,13 +159,13 @@ def _walk(shape: Shape, path: str, parents: int) -> Iterator[tuple[str, Shape, i
             if _IDENTIFIER.fullmatch(name)
             else f"{'' if path else '.'}[{json.dumps(name, ensure_ascii=False)}]"
         )
-        yield from _walk(child, path + step, shape.types[dict])
+        yield from _walk(child, path + step + "?" * (kinds != {dict}), shape.types[dict], gaps)
     for inner in (shape.entries, shape.items):
         if inner:
-            yield from _walk(inner, f"{path or '.'}[]", 0)
+            yield from _walk(inner, f"{path or '.'}[]" + "?" * (gaps or bool(kinds - {list, dict})), 0)
 
 
-def _entry(path: str, shape: Shape, parents: int) -> _Entry:
+def _entry(path: str, shape: Shape, parents: int, sampled: bool = False) -> _Entry:
     names = []
     for kind, _ in shape.types.most_common():
         if kind is list:
@@ -176,7 +187,9 @@ def _entry(path: str, shape: Shape, parents: int) -> _Entry:
     if not values or (set(shape.types) == {bool} and len(values) == 2):
         example = ""
     elif len(values) <= MAX_VALUES and (count == 1 or count >= 2 * len(values)):
-        example = f" = {', '.join(values)}"
+        # Values that were cut may differ further on, and a sample may lack some.
+        sure = count == 1 or not (sampled or any(map(is_cut, shape.values)))
+        example = f" = {', '.join(values)}" if sure else phrases.json_example(", ".join(values))
     else:
         example = phrases.json_example(values[0])
     # A field that few records have is the first to go.

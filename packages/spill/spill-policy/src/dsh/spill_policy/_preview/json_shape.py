@@ -62,6 +62,11 @@ def spell(value: Any, limit: int = _SAMPLE_CHARS) -> str:
     return f"{{{inner}}}" if isinstance(value, dict) else f"[{inner}]"
 
 
+def is_cut(value: object) -> bool:
+    """Tell whether one of a shape's `values` is only the start of what was there."""
+    return isinstance(value, str | bytes) and len(value) > _STRING_CHARS
+
+
 @dataclass(slots=True)
 class Extent:
     """The least and the most of some lengths."""

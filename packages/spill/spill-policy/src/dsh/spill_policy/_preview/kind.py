@@ -2,7 +2,7 @@
 
 import string
 from enum import Enum, auto
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from dsh.spill_policy._preview import patterns
 from dsh.spill_policy._preview.content import Content
@@ -16,6 +16,8 @@ _SAMPLE_BYTES = 1536
 _LINE_BYTES = 400
 _END_LINES = 12
 _FEW_STATES = 4
+_QUOTE_BYTES = 8192
+_MAX_REPORTS = 20
 _LETTERS = string.ascii_letters.encode()
 
 
@@ -62,6 +64,17 @@ def tells_of_failure(kind: Kind, clues: list[Clue]) -> bool:
         clue.grade.role is Role.VERDICT or (clue.grade.signal >= least and not _is_source(clue.text))
         for clue in clues
     )
+
+
+def reports_a_crash(content: Content, clues: list[Clue]) -> bool:
+    """Tell whether text that looks written is a program's, which may echo SQL or talk in sentences."""
+
+    def stands_alone(clue: Clue) -> bool:
+        start = max(clue.first - _QUOTE_BYTES, 0)
+        return not patterns.QUOTING.search(content.read(start, clue.first - start))
+
+    reports = (clue for clue in clues if patterns.CRASH.match(clue.text.rstrip()))
+    return any(map(stands_alone, islice(reports, _MAX_REPORTS)))
 
 
 def _ends_lines_with_cr(sample: bytes) -> bool:

@@ -45,7 +45,10 @@ class LogDraft:
         pairs = list(pairwise(self._lines))
         # Two lines have equal entries in these if nothing between them is unread, or unlike them.
         self._stretches = [0, *accumulate(b.overwritten or not _adjacent(a, b) for a, b in pairs)]
-        self._runs = [0, *accumulate(not self._alike(a, b) for a, b in pairs)]
+        # A digit can be all that tells a failure from its neighbours.
+        turns = (a != b for a, b in pairwise([0, *(judged.signal for judged in grades), 0]))
+        breaks = (turn or not self._alike(*pair) for turn, pair in zip(turns, pairs, strict=True))
+        self._runs = [0, *accumulate(breaks)]
 
     def __call__(self, budget: int) -> Preview:
         chosen = self._choose(budget)

@@ -24,12 +24,20 @@ class Needle(NamedTuple):
 
 _ALWAYS, _NEVER = b"", None
 _WORD_END = r"(?![a-z_/=-]|\.[a-z])"
+# A count of none must not match: a flood of such lines would hide the one whose digit differs.
+_NOT_NONE = r'(?!": ?(?:0|null|false)\b|: {1,2}0(?:[,;)\r\n]| \w{1,12}:))'
+_ERROR = rf"(?::|(?<![_/-]error)s?(?<!\b0 errors){_WORD_END}{_NOT_NONE})"
+_FAIL = (
+    r"(?<![_/-]fail)(?<![,:;|=] 0 fail)(?<![(\n]0 fail)(?<!\b0 tests fail)"
+    rf"(?:ed|ures?|ing|s)?(?<!\b0 failures){_WORD_END}{_NOT_NONE}"
+)
+_EXIT = r"(?:ed with(?: code| status)?| code| status):? [1-9]"
 NEEDLES = tuple(
     Needle(_any(pattern), gate)
     for pattern, gate in (
-        (rf"rror(?::|(?<![_/-]error)s?{_WORD_END})", _ALWAYS),
-        (rf"fa(?:il(?<![_/-]fail)(?:ed|ures?|ing|s)?{_WORD_END}|tal\b|ult(?<= fault))", _ALWAYS),
-        (rf"x(?:ception(?<![_/-]exception){_WORD_END}|it(?:ed with| code| status):? [1-9])", _ALWAYS),
+        (rf"rror{_ERROR}", _ALWAYS),
+        (rf"fa(?:il{_FAIL}|tal\b|ult(?<= fault))", _ALWAYS),
+        (rf"x(?:ception(?<![_/-]exception){_WORD_END}{_NOT_NONE}|it{_EXIT})", _ALWAYS),
         (r"panic(?:ked|:)", _ALWAYS),
         (r"not ok\b", b"\nnot ok "),
         (r"critical\b", b"CRITICAL"),
@@ -40,8 +48,8 @@ NEEDLES = tuple(
         (r"f(?:ound(?<=not found)|used(?<=refused)| memory(?<=out of memory)|ile(?<=no such file))", _NEVER),
         (r"d(?: out(?<=timed out)|enied\b|efined ref| not(?<=could not))", _NEVER),
         (r"crash(?:ed)?\b", _NEVER),
-        (r"traceback", _NEVER),
-        (r'" 5\d\d ', _NEVER),
+        (r"traceback", b"Traceback"),
+        (r'" 5\d\d ', b'" 5'),
         (r"warn(?:ing)?\b", _NEVER),
     )
 )
@@ -109,7 +117,12 @@ PROGRESS = _any(
 )
 # ... unless it also says this.
 DESPITE_PROGRESS = _any(
-    r"FAIL|ERROR", r"[Ee]rror[: ]", r"errors\b", r" fail(?:ed|ure)", r"timed out|not found|denied"
+    r"FAIL|ERROR",
+    r"[Ee]rror[: ]",
+    r"errors\b",
+    r" fail(?:ed|ure)",
+    r"(?:Failures|Errors): [1-9]",
+    rf"timed out|not found|denied|exit{_EXIT}",
 )
 
 WARNING = _any(
@@ -171,7 +184,9 @@ LOCATED = re.compile(rb"[\w./\\:@+-]{1,300}\.\w{1,6}(?::\d+|\(\d+,\d+\)):? ?\S")
 
 # Taken out of a line before it is judged.
 NO_FAILURE = _any(
+    r"(?!0 (?:failed|error)(?::| with | to ))"  # as worker 0 did
     r"(?:0|no|zero|without|expected) (?:\w+ )?(?:errors?|fail\w*|problems?)",
+    r"(?!(?:error|failed): \w+ (?:[a-z]+(?: |$)|[=!<>]))"  # a message that opens with "null" or "0"
     r"(?:errors?|fail\w*)\"?(?::|=) {0,12}(?:0|false|none|null|nil)\b",
     r"(?:on|if|ignore) (?:error|failure)",
     before=r"(?i)\b",
@@ -224,6 +239,15 @@ LOG_CLOSING = _any(
     r"(?:FAILED|FAIL|BUILD FAIL\w+)\b(?! *=)|g?make(?:\[\d+\])?: \*\*\*|Node\.js v\d|(?:error|fatal): ",
     r"[\w.]*(?:Error|Exception): |\*\* \(\w+\) |npm (?:ERR!|error) |Tests: +\d",
 )
+# A report that only a failing program starts a line with. One makes a log of any text, unless it is ...
+CRASH = _any(
+    r"Traceback \(most recent call last\):|Exception in thread |thread '.*panicked|Segmentation fault",
+    r"(?:[\w./:()-]{1,200}: )?(?:fatal error|fatal|error|Error|ERROR|FATAL|panic)(?:\[\w+\])?: +\S+ \S",
+    r"[A-Z][\w.]{1,80}(?:Error|Exception): \S",
+    r"[\w.-]{1,40}: .*: (?:No such file or directory|Permission denied|No space left on device)$",
+)
+# ... an example: in a fence, a doctest, a long string or a here-document, which opens just above it.
+QUOTING = _any(r"```|~~~|>>> |\"\"\"|\'\'\'|<pre|<<|/\*")
 # What `cat -n` and `grep -n` put before a line of a file.
 LISTING_PREFIX = re.compile(rb" *\d+(?:\t|\xe2\x86\x92)|(?:[\w./-]+[:-])?\d+[:-](?!\d)")
 SOURCE = _any(
@@ -240,11 +264,4 @@ PROSE_WORD = _any(
     r"the|a|an|of|and|that|is|are|was|it|this|which|be|as|or|but|you|we|he|she|they",
     before=" ",
     after="(?= )",
-)
-
-# A record of a structured log, or of a test runner's JSON stream, that reports a failure.
-FAILED_RECORD = _any(
-    r"[\w.@]{0,8}level(?:name)?|lvl|severity|status|outcome|result|action|event",
-    before='(?i)"',
-    after='": ?"(?:err|fatal|crit|panic|fail)',
 )

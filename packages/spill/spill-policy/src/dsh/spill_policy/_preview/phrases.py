@@ -22,10 +22,11 @@ def repeats(number: int) -> str:
     return f" ({number} more like the line above)"
 
 
-def table(delimiter: str, columns: int, rows: int, header_line: int | None) -> str:
+def table(delimiter: str, columns: int, rows: int, ragged: int, header_line: int | None) -> str:
     name = {",": "CSV", "\t": "TSV"}.get(delimiter) or f"Table split by {json.dumps(delimiter)}"
     header = "counting the first" if header_line is None else f"after the header on line {header_line}"
-    return f"{name}: {count(columns, 'column')}, {count(rows, 'row')} {header}"
+    odd = f", {ragged} of another width" if ragged else ""
+    return f"{name}: {count(columns, 'column')}, {count(rows, 'row')} {header}{odd}"
 
 
 def diff_title(files: int, added: int, removed: int) -> str:
@@ -60,6 +61,10 @@ def json_sample(path: str, record: str) -> str:
 
 def json_failure(line: int, record: str) -> str:
     return f"Line {line}: {record}"
+
+
+def json_more_failures(number: int) -> str:
+    return f"and at least {number} more that failed"
 
 
 def json_example(value: str) -> str:

@@ -39,7 +39,7 @@ def scan(content: Content) -> list[Clue]:
     clues: dict[bytes, Clue] = {}
     search = _Search(max(_JUDGED_PER_BLOCK, _JUDGED_IN_ALL * _BLOCK // max(content.size, _BLOCK)))
     thorough_from = 0 if content.size <= _THOROUGH else content.size - _BLOCK
-    for offset, block in _whole_lines(content):
+    for offset, block in whole_lines(content):
         previous = None
         for at in search.matches(block, offset + len(block) >= thorough_from):
             start = block.rfind(b"\n", max(at - _REACH, 0), at) + 1 or max(at - _REACH, 0)
@@ -58,7 +58,7 @@ def scan(content: Content) -> list[Clue]:
     return list(clues.values())
 
 
-def _whole_lines(content: Content) -> Iterator[tuple[int, bytes]]:
+def whole_lines(content: Content) -> Iterator[tuple[int, bytes]]:
     """Yield the content with offsets, in blocks that end at a newline if one is near."""
     offset, rest = 0, b""
     for block in content.blocks():

@@ -4,22 +4,26 @@ import csv
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
-from dsh.spill_policy._preview import frame, phrases
+from dsh.spill_policy._preview import frame, patterns, phrases
 from dsh.spill_policy._preview.content import Content
 from dsh.spill_policy._preview.draft import Preview
 from dsh.spill_policy._preview.rows import MAX_COUNTED, MAX_RECORD, rows
-from dsh.spill_policy.text import decode
+from dsh.spill_policy.text import decode, encode
 
 _DELIMITERS = "\t,;"
-_SAMPLE_BYTES = 64 * 1024
+_SAMPLE_BYTES = 512 * 1024
 _SAMPLE_ROWS = 60
 _MAX_TITLE_ROWS = 6
 _AGREEMENT = 0.8  # the share of rows that have as many cells as the header
 _NAME_CHARS = 200
 _MIN_HEADLESS_COLUMNS = 3
+_MAX_JUDGED = 1000
+_DIGIT = re.compile(r"\d")
 # A number, a date, a time or a piece of code is not the name of a column.
 _NOT_A_NAME = re.compile(
     r"^\W*\d[\d\W]*[a-zA-Z]{0,2}$|\d\d:\d\d|[={}\x1b]|^(?:use|import|from|package) \S|^[^(]*\)|\([^)]*$"
@@ -62,7 +66,7 @@ def _try(sample: list[bytes], delimiter: str) -> Dialect | None:
         return None
     named = not any(
         _NOT_A_NAME.search(name[:_NAME_CHARS])
-        or (name and any(cells[at : at + 1] == [name] for cells in body[:3]))
+        or any(_alike(name, cell) for cells in body[:3] for cell in cells[at : at + 1])
         for at, name in enumerate(header)
     )
     if not named and columns < _MIN_HEADLESS_COLUMNS:
@@ -70,7 +74,13 @@ def _try(sample: list[bytes], delimiter: str) -> Dialect | None:
     return Dialect(delimiter, columns, start, named)
 
 
-def _records(lines: Iterable[bytes], delimiter: str) -> Iterator[tuple[list[str], int, int]]:
+def _alike(name: str, cell: str) -> bool:
+    """Tell whether a supposed name is only the first of its column's values, as "Epoch 0" is."""
+    words = _DIGIT.sub("", name)
+    return bool(words) and words == _DIGIT.sub("", cell)
+
+
+def _records(lines: Iterable[bytes], delimiter: str, **rules: Any) -> Iterator[tuple[list[str], int, int]]:
     """Yield the cells of each row that is not empty, with the offsets of its start and its end."""
     start = end = 0
 
@@ -82,7 +92,7 @@ def _records(lines: Iterable[bytes], delimiter: str) -> Iterator[tuple[list[str]
             end += len(line) + 1
             yield decode(line).removeprefix("\ufeff")
 
-    for cells in csv.reader(feed(), delimiter=delimiter):
+    for cells in csv.reader(feed(), delimiter=delimiter, **rules):
         if "".join(cells).strip():
             yield cells, start, end
         start = end
@@ -128,24 +138,34 @@ def table(content: Content, dialect: Dialect, max_budget: int) -> TableDraft | N
     """Count the rows. Return `None` if the content is too large, or stops being a table."""
     if content.size > MAX_COUNTED:
         return None
+    # A quote that opens a cell and never closes it is a character, or it would swallow the rows below.
+    for rules in ({"strict": True}, {"quoting": csv.QUOTE_NONE}):
+        with suppress(csv.Error):
+            return _count(content, dialect, max_budget, _records(rows(content), dialect.delimiter, **rules))
+    return None
+
+
+def _count(
+    content: Content, dialect: Dialect, max_budget: int, records: Iterator[tuple[list[str], int, int]]
+) -> TableDraft | None:
     head_ends: list[int] = []
     tail_starts: deque[int] = deque()
-    count = regular = 0
+    count = ragged = 0
     header_line = None
-    try:
-        for cells, start, end in islice(_records(rows(content), dialect.delimiter), dialect.title_rows, None):
-            if dialect.has_header and header_line is None:
-                header_line = content.line_at(start)
-                continue
-            count += 1
-            regular += len(cells) == dialect.columns
-            if end <= max_budget:
-                head_ends.append(end)
-            if start >= content.size - max_budget:
-                tail_starts.appendleft(start)
-    except csv.Error:
+    for cells, start, end in islice(records, dialect.title_rows, None):
+        if dialect.has_header and header_line is None:
+            header_line = content.line_at(start)
+            continue
+        count += 1
+        if len(cells) != dialect.columns:
+            ragged += 1
+            if ragged <= _MAX_JUDGED and patterns.CRASH.match(encode(cells[0][:_NAME_CHARS])):
+                return None
+        if end <= max_budget:
+            head_ends.append(end)
+        if start >= content.size - max_budget:
+            tail_starts.appendleft(start)
+    if count - ragged < _AGREEMENT * count:
         return None
-    if regular < _AGREEMENT * count:
-        return None
-    summary = phrases.table(dialect.delimiter, dialect.columns, count, header_line)
+    summary = phrases.table(dialect.delimiter, dialect.columns, count, ragged, header_line)
     return TableDraft(content, summary, head_ends, list(tail_starts))

@@ -15,6 +15,7 @@ _REDRAWN = re.compile(
 _MOVES = re.compile(rb"\x1b\[\d{0,4}+[ABDFGK]")
 _VERTICAL = re.compile(rb"\x1b\[(\d{0,4}+)([ABF])")
 _CONTROLS = bytes(set(range(32)) - set(b"\t\b")) + b"\x7f"
+_UNSEEN = re.compile("[\x80-\x9f\ufeff]")
 
 
 @dataclass(slots=True)
@@ -73,7 +74,7 @@ def visible(raw: bytes) -> bytes:
             elif kept:
                 kept.pop()
         return "".join(kept).encode()
-    return text if text.isascii() else decode(text).replace("\ufeff", "").encode()
+    return text if text.isascii() else _UNSEEN.sub("", decode(text)).encode()
 
 
 def _show(raw: bytes, line: Line, above: list[Line], long: int) -> list[Line]:

@@ -12,8 +12,8 @@ _NONZERO = bytes.maketrans(b"23456789", b"11111111")
 
 
 def grade_all(lines: list[Line]) -> list[Grade]:
-    # Of a number, only whether it is zero matters.
-    forms = [line.text.translate(_NONZERO) for line in lines]
+    # Of a number, only whether it is zero matters, or an HTTP server's error.
+    forms = [line.text.replace(b'" 5', b'"\n').translate(_NONZERO) for line in lines]
     known = {form: grade(line.text) for form, line in dict(zip(forms, lines, strict=True)).items()}
     grades: list[Grade] = []
     for judged in map(known.__getitem__, forms):
@@ -28,7 +28,10 @@ def appraise(lines: list[Line], grades: list[Grade], steps: list[Step]) -> list[
 
     Worth falls steadily with the distance from a failure, so the best lines form whole pieces.
     """
-    shapes = [line.text.translate(None, DIGITS).strip() for line in lines]
+    shapes = [
+        line.text.translate(None, DIGITS).strip() + b"\n" * bool(judged.signal)
+        for line, judged in zip(lines, grades, strict=True)
+    ]
     sources = _sources(lines, grades, shapes, steps)
     down, up = _spread_down(lines, grades, sources), _spread_up(lines, grades, sources)
     worths = _by_place(lines, grades, steps)
