@@ -138,6 +138,28 @@ async def test_a_long_match_across_blocks_is_found_or_the_limit_is_stated(shelf)
         assert expected in await tools.grep(locator, "START.*END")
 
 
+@pytest.mark.parametrize(
+    "pattern",
+    ["START.*NEEDLE", ".+NEEDLE", "(.*NEEDLE.*)", r"\S*NEEDLE\S*", ".*OTHER.*|.*NEEDLE.*", ".{900}NEEDLE"],
+)
+@pytest.mark.parametrize("cap", [1024, 16_384])
+async def test_a_match_too_long_to_show_keeps_its_ends_and_its_word(pattern, cap, shelf, follow):
+    data = (
+        "first\n" + "é" * 900 + "START" + "\x1b[1m語x" * 9000 + "NEEDLE" + "y" * 9000 + "\nlast\n"
+    ).encode()
+    arguments = {"locator": shelf.put(data), "pattern": pattern, "context": 0}
+    (page,) = await follow(SpillTools(shelf, max_bytes=cap), "spill_grep", arguments, cap)
+    (row,) = page.rows
+    assert row.line == 2
+    assert "xNEEDLEy" in row.text
+    whole = re.sub(
+        r"\[\.\.\. bytes (\d+)-(\d+) \.\.\.\]",
+        lambda gap: data[int(gap[1]) : int(gap[2]) + 1].decode(),
+        row.text,
+    )
+    assert ESCAPE.sub(b"", whole.encode()) == ESCAPE.sub(b"", data[row.start : row.last + 1])
+
+
 async def test_the_edge_of_a_block_is_not_the_end_of_a_line(shelf):
     locator = shelf.put(b"START" + b"x" * 3_000_000 + b"y")
     assert (await SpillTools(shelf).grep(locator, "STARTx*$")).startswith("[No match.")
@@ -155,6 +177,7 @@ async def test_the_edge_of_a_block_is_not_the_end_of_a_line(shelf):
         ("a\n^$\n", {"pattern": r"\Q^$\E"}, "2:^$"),
         ("a\n5$]\n", {"pattern": "[]$][]^]"}, "2:5$]"),
         ("a\nb\nc\n", {"pattern": "(?-m)^b$"}, "2:b"),
+        ("a\nfailed\n", {"pattern": "fa{,2}iled"}, "2:failed"),
         ("a\n404\n", {"pattern": 404}, "2:404"),
         (b"caf\xe9 au lait\n", {"pattern": "lait"}, "1:caf\\xe9 au lait"),
     ],
@@ -180,6 +203,8 @@ async def test_the_pattern_meets_the_visible_text(text, arguments, row, shelf):
         ("^call(", "^call(). Send RE2 syntax, or set literal"),
         ("(" * 5000, "set literal"),
         (r"\pL{900}", "too large"),
+        ("[:digit:]+", "[[:digit:]]"),
+        ("<as before>", "the same pattern"),
         ("a" * 10**6, "too large"),
         ("", "empty"),
     ],
@@ -192,7 +217,21 @@ async def test_unsupported_syntax_gets_the_alternative(pattern, advice, shelf):
     assert len(str(caught.value)) < 300
 
 
-@pytest.mark.parametrize(("pattern", "tip"), [(r"a\nb", "span lines"), (r"a\|b", "write a|b"), (r"a\sb", "")])
+@pytest.mark.parametrize(
+    ("pattern", "tip"),
+    [
+        (r"a\nb", "span lines"),
+        (r"a\|b", "write a|b"),
+        (r"a\sb", ""),
+        (r"\<a\>", "word's edge"),
+        (r"a\{1\}", "backslash"),
+        (r"\x1b\[31ma", "Colour codes"),
+        (r"a\r$", "use $ alone"),
+        ("\ba\b", "backspace"),
+        (r"\b错\b", "only ASCII"),
+        (r"caf\xe9", "beside it"),
+    ],
+)
 async def test_no_match_comes_with_the_likely_reason(pattern, tip, shelf):
     answer = await SpillTools(shelf).answer(
         "spill_grep", {"locator": shelf.put("a\nb\n"), "pattern": pattern}
@@ -214,6 +253,12 @@ async def test_a_search_that_runs_out_of_time_can_be_continued(shelf, follow):
     pages = await follow(tools, "spill_grep", arguments)
     assert "stopped after" in pages[0].footer
     assert [row for page in pages for row in page.body] == ["500001:NEEDLE"]
+
+
+async def test_the_time_limit_is_checked_after_each_match_and_skips_none(shelf, follow):
+    arguments = {"locator": shelf.put("hit\nmiss\n" * 9), "pattern": "hit", "context": 0}
+    pages = await follow(SpillTools(shelf, max_seconds=1e-9), "spill_grep", arguments)
+    assert [page.body for page in pages] == [[f"{line}:hit"] for line in range(1, 18, 2)]
 
 
 async def test_an_absurd_context_is_cut_to_fit_around_the_match(shelf, follow):
@@ -239,7 +284,7 @@ async def test_a_pattern_too_long_to_repeat_is_left_out_of_the_next_call(shelf):
     tools = SpillTools(shelf, max_bytes=1024)
     answer = await tools.grep(shelf.put("match\n" * 500), "match|" + "x" * 2000)
     assert len(answer.encode()) <= 1024
-    assert '"pattern": "<as before>"' in answer
+    assert '{"locator": "shelf:0", "pattern": "<as before>"' in answer
 
 
 async def test_skipping_by_required_words_never_changes_what_matches(shelf):

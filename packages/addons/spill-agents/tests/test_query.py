@@ -35,6 +35,11 @@ def processes(monkeypatch):
         (LINES, {"filter": "last.id # a comment", "slurp": True}, "18446744073709551615"),
         ('\ufeff{"a": 1}\r\n\r\n{"a": 2}\r\n', {"filter": ".a"}, "1\n2"),
         (b'["caf\xe9s", 1]', {"filter": ".[1]"}, "1"),
+        (r'["cut \ud83d", "\\ud83d", "\ud83d\ude00"]', {"filter": "."}, '["cut \ufffd","\\\\ud83d","😀"]'),
+        ('\x1b[1;39m{\x1b[0m"a": 1}', {"filter": ".a"}, "1"),
+        ('[\n{"a": 1},\n{"a": 2}\n]\n', {"filter": "length"}, "2"),
+        ('{"a": {}\n,"b": 2}\n', {"filter": ".b"}, "2"),
+        ('{\n "a": 1\n}\n{"a": 2}\n', {"filter": ".a"}, "1\n2"),
         ("[1]", {"filter": " "}, "[1]"),
         ("[1]", {"filter": "empty"}, "[The filter gave no result.]"),
     ],
@@ -89,6 +94,10 @@ async def test_a_filter_loads_no_file(filter, shelf, tmp_path):
         ("{}", "[inputs]", "set slurp"),
         ("1", ".a", "The filter failed: Cannot index number"),
         ("1", 'error("語" * 99999)', "The filter failed: 語"),
+        ("{}", ".a == 'b'", "double quotes"),
+        ("{}", ".a |", "ends too soon"),
+        ("{}", '"bad id" | halt_error', "The filter failed: bad id"),
+        (LINES, ".[0]", "line 1 and 2 more: Cannot index object.* slurp"),
         ("plain text", ".", "not JSON"),
     ],
 )
@@ -102,8 +111,34 @@ async def test_the_results_before_a_cut_off_last_line_are_kept(shelf):
     answer = await SpillTools(shelf).answer(
         "spill_query", {"locator": shelf.put('{"a":1}\n{"a'), "filter": ".a"}
     )
-    assert answer.text.startswith("1\n[The output is not JSON")
+    assert answer.text.startswith("1\n[Skipped line 2: not JSON")
     assert answer.status == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "text"),
+    [
+        ({"filter": ".m"}, '"a"\nnull\n"ab"\n[Skipped line 1 and 1 more: not JSON'),
+        ({"filter": "length", "slurp": True}, "3\n[Skipped line 1 and 1 more: not JSON"),
+        ({"filter": '.m | test("b")'}, "false\ntrue\n[Skipped line 3 and 2 more: null (null) cannot be"),
+    ],
+)
+async def test_an_odd_line_hides_none_of_the_records_after_it(arguments, text, shelf):
+    log = 'starting\n{"m":"a"}\n{"m":null}\n{"m":"cut\n\n{"m":"ab"}\n'
+    answer = await SpillTools(shelf).answer("spill_query", {"locator": shelf.put(log), **arguments})
+    assert answer.text.startswith(text)
+    assert answer.status == 2
+
+
+async def test_a_full_last_page_has_room_for_the_longest_failure(shelf, follow):
+    locator, tools = (
+        shelf.put('{"a":1}\n{"a":2}\n'),
+        SpillTools(shelf, max_bytes=1024, format_call=lambda *_: ""),
+    )
+    fail = 'error("e" * 999)'
+    for size in range(760, 800, 7):
+        answer = await tools.query(locator, f'if .a == 1 then "x" * {size} else {fail} end')
+        assert len(answer.encode()) < 1024
 
 
 async def test_a_filter_that_loops_is_stopped(shelf, processes):
@@ -157,3 +192,14 @@ async def test_without_jq_the_tool_is_not_offered(shelf, monkeypatch):
     assert "query" not in tools.hint(SpillRef(locator=locator, bytes=1, retrieval_hint=""))
     with pytest.raises(SpillError, match="jq extra"):
         await tools.query(locator, ".")
+
+
+async def test_odd_lines_in_a_long_log_cost_no_record_and_repeat_none(shelf):
+    lines = [json.dumps({"n": n, "m": None if n == 7777 else "x" * 20}) for n in range(1, 9001)]
+    lines[2345] = lines[2345][:-5]
+    answer = await SpillTools(shelf).query(
+        shelf.put("\n".join(lines)), 'select(.m | test("x")).n | select(. % 9 == 0)'
+    )
+    *results, footer = answer.split("\n")
+    assert results == [str(n) for n in range(9, 9001, 9)]
+    assert footer.startswith("[Skipped line 7777 and 1 more: null")

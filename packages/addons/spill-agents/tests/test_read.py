@@ -178,3 +178,8 @@ async def test_an_empty_artifact_says_so(shelf):
     tools, locator = SpillTools(shelf), shelf.put("")
     assert await tools.read(locator) == await tools.read(locator, tail=5) == "[The output is empty.]"
     assert await tools.grep(locator, "^") == "[No match.]"
+
+
+async def test_a_tail_that_ends_before_the_start_is_empty(shelf):
+    answer = await SpillTools(shelf).read(shelf.put("a\nb\n"), tail=2, byte=-99)
+    assert answer == "[Nothing comes before this.]"

@@ -51,9 +51,9 @@ async def grep(
     affordable = max(_WORK // compiled.size, _MARGIN)
     reach = min(_REACH, affordable) if compiled.unbounded else _MARGIN
 
-    def hits_in(step: _Step, cursor: int) -> list[Hit]:
+    def hits_in(step: _Step, cursor: int) -> tuple[list[Hit], bool]:
         last = step.start + len(step.data) == artifact.size
-        return Block(search, bytes(step.data), step.start, last=last).hits(step.own, cursor)
+        return Block(search, bytes(step.data), step.start, last=last).hits(step.own, cursor, deadline)
 
     await artifact.count_to(byte - _MARGIN)
     deadline = time.monotonic() + max_seconds
@@ -61,7 +61,7 @@ async def grep(
     left, last_line, caveat = page.room, 0, ""
     async with aclosing(_steps(artifact, compiled, byte, min(_STEP, affordable), reach)) as steps:
         async for step in steps:
-            hits = await asyncio.to_thread(hits_in, step, cursor) if step.own else []
+            hits, done = await asyncio.to_thread(hits_in, step, cursor) if step.own else ([], True)
             first_line = await artifact.line_at(step.start) if hits else 0
             for hit in hits:
                 shown = [row.show(first_line) for row in hit.rows]
@@ -75,7 +75,8 @@ async def grep(
                 cursor, last_line = hit.end, first_line + hit.rows[-1].line
             if compiled.unbounded and step.cuts_a_line:
                 caveat = _wording.reach_tip(reach)
-            if (resume := max(cursor, step.own.stop)) < artifact.size and time.monotonic() > deadline:
+            resume = max(cursor, step.own.stop) if done else cursor
+            if resume < artifact.size and time.monotonic() > deadline:
                 note = _wording.search_timed_out(max_seconds)
                 return page.answer(rows, _wording.footer(note, caveat, then=page.call(byte=resume)), 2)
     if rows:

@@ -1,7 +1,9 @@
 """Finds the matches in one block of an artifact, and the text to show with each. No I/O happens here."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from dsh.spill_agents import _wording
@@ -68,9 +70,10 @@ class Block:
         self._text = self._visible.text
         self._find = search.pattern.searcher(self._text)
 
-    def hits(self, own: range, cursor: int) -> list[Hit]:
-        """Return the hits that start at the offsets in `own`, until they are more than a page.
+    def hits(self, own: range, cursor: int, deadline: float) -> tuple[list[Hit], bool]:
+        """Return the hits that start at the offsets in `own`, and whether they are all.
 
+        They stop once they are more than a page, or after the `deadline`, since each may cost a whole scan.
         What is before offset `cursor` has been dealt with, and is neither searched nor shown again.
         """
         end = self._visible.index(own.stop) if own.stop < self._stop else len(self._text)
@@ -78,13 +81,15 @@ class Block:
         match = self._find(max(floor, self._visible.index(own.start)))
         hits: list[Hit] = []
         size = line = counted = 0
-        while match and match[0] < end and size <= self._search.room:
+        while match and match[0] < end:
+            if hits and (size > self._search.room or time.monotonic() > deadline):
+                return hits, False
             line += count_newlines(self._text, counted, match[0])
             counted = match[0]
             hit, floor, match = self._hit(match, line, floor)
             hits.append(hit)
             size += sum(len(row.show(1)) + 1 for row in hit.rows)
-        return hits
+        return hits, True
 
     def _hit(self, match: Span, line: int, floor: int) -> tuple[Hit, int, Span | None]:
         """Return a match's hit, which shows nothing before `floor`, with the new floor and the next match."""
@@ -123,12 +128,13 @@ class Block:
     def _window(self, line: int, match: Span, floor: int) -> tuple[Row, int, int, Span | None]:
         """Return the row for a match in a long line, its span, and the next match.
 
-        Windows never overlap: each stops where the next match starts. One that cannot hold all of its match
-        leaves the rest to be searched again.
+        Windows never overlap: each stops where the next match starts.
         """
         text, visible = self._text, self._visible
         side = self._search.width // 6
         at = char_start(text, match[0])
+        if match[1] - at > len(clip_head(text[at : at + 4 * side + 3], 4 * side)):
+            return self._abridged(line, (at, match[1]), floor)
         start = at - len(clip_tail(text[max(at - side - 3, min(floor, at)) : at].rpartition(b"\n")[2], side))
         rest = text[at : at + 6 * side + 3].partition(b"\n")[0]
         # An empty match takes a whole window, or there would be one for each character.
@@ -146,6 +152,31 @@ class Block:
             visible.stored(at),
         )
         row = Row(line, ":", decode(text[start:end]), piece)
+        return row, start, end + (text[end : end + 1] == b"\n"), following
+
+    def _abridged(self, line: int, match: Span, floor: int) -> tuple[Row, int, int, Span | None]:
+        """Do `_window` for a match too long to show: its two ends, and a word of the pattern between them."""
+        text, visible = self._text, self._visible
+        following = self._find(match[1] + (text[match[1] : match[1] + 1] == b"\n"))
+        low = max(text.rfind(b"\n", 0, match[0]) + 1, min(floor, match[0]))
+        high = text.find(b"\n", match[1]) % len(text)
+        high = max(min(high, char_start(text, following[0])) if following else high, match[1])
+        side = (self._search.width - 2 * len(_wording.left_out(self._stop, self._stop))) // 6
+        spans: list[Span] = []
+        for place in sorted({*match, self._search.pattern.landmark(text, match) or match[0]}):
+            at = char_start(text, place)
+            start = at - len(clip_tail(text[max(at - side - 3, low) : at], side))
+            end = at + len(clip_head(text[at : min(at + side + 3, high)], side))
+            spans.append((spans.pop()[0] if spans and start <= spans[-1][1] else start, end))
+        shown = decode(text[slice(*spans[0])])
+        for (_, stop), (start, end) in pairwise(spans):
+            shown += _wording.left_out(visible.stored_end(stop), visible.stored(start)) + decode(
+                text[start:end]
+            )
+        start, end = spans[0][0], spans[-1][1]
+        row = Row(
+            line, ":", shown, (visible.stored(start), visible.stored_end(end), visible.stored(match[0]))
+        )
         return row, start, end + (text[end : end + 1] == b"\n"), following
 
     def _context(self, spans: Iterator[Span], line: int, step: int, spare: int) -> list[tuple[Row, Span]]:

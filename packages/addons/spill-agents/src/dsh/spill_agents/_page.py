@@ -39,9 +39,11 @@ class Page:
     def __init__(self, max_bytes: int, format_call: FormatCall, name: str, kept: dict[str, Argument]) -> None:
         self._format_call, self._name, self._kept = format_call, name, kept
         reserved = size_of(self.call(tail=HUGE, byte=HUGE))
-        if reserved > max_bytes // 2:
-            self._kept = {k: _wording.AS_BEFORE if isinstance(v, str) else v for k, v in kept.items()}
-            reserved = size_of(self.call(tail=HUGE, byte=HUGE))
+        texts = {key: size_of(value) for key, value in kept.items() if isinstance(value, str)}
+        for key in sorted(texts, key=lambda key: -texts[key]):
+            if reserved > max_bytes // 2:
+                self._kept = self._kept | {key: _wording.AS_BEFORE}
+                reserved = size_of(self.call(tail=HUGE, byte=HUGE))
         self.room = max_bytes - reserved - _FOOTER_BYTES
         """The bytes left for rows, each with its newline."""
         if self.room < 256:

@@ -19,7 +19,7 @@ _TOKEN = re.compile(
     r"""\\Q.*?(?:\\E|\Z)
     | \\(?: [pPx]\{[^}]{0,40}\} | [pP]. | x.. | [0-7]{1,3} | . )
     | \[\^?+\]?+ (?: \[:\^?[a-z]+:\] | \\. | [^\]] )* \]?
-    | \{[0-9]++,?[0-9]*+\}
+    | \{[0-9]++,?[0-9]*+\} | \{,[0-9]++\}
     | \(\?[imsU-]*[:)]
     | .""",
     re.DOTALL | re.VERBOSE,
@@ -27,6 +27,8 @@ _TOKEN = re.compile(
 # A block of many lines is searched at once, so the ends of the text must mean the ends of a line.
 _ANCHORS = {r"\A": "^", r"\z": "$", r"\Z": "$", "^": "^", "$": "$"}
 _LEADING_PADDING = re.compile(r"\A(\(\?[imsU]+\))?(?:\(\?m:\^\))?\.\*\??+(?![*+?{])")
+_BARE_CLASS = re.compile(r"\[:(?:alnum|alpha|blank|digit|lower|punct|space|upper|word|xdigit):\]")
+_HIGH_BYTE = re.compile(r"\\x[89a-f][0-9a-f]")
 
 Span = tuple[int, int]
 
@@ -42,6 +44,8 @@ class Pattern:
         tokens = [] if literal else _TOKEN.findall(source)
         if r"\C" in tokens:
             raise SpillError(_wording.bad_pattern(r"\C can split a character", r"\C"))
+        if any(map(_BARE_CLASS.fullmatch, tokens)):
+            raise SpillError(_wording.BARE_CLASS)
         expression = source if literal else _rewrite(tokens)
         options = re2.Options()
         options.case_sensitive = not ignore_case
@@ -61,14 +65,12 @@ class Pattern:
         units = _TOKEN.findall(re.escape(source) if literal else expression)
         self._fold = ignore_case or any(unit.startswith("(?") and "i" in unit for unit in units)
         self._words = required_words(units, fold=self._fold)
+        ungrouped = [unit for unit in units if unit[0] not in "()"]
+        self._landmarks = self._words or required_words(ungrouped, fold=self._fold)
         self.unbounded = any(unit in ("*", "+") or unit.endswith(",}") for unit in units)
         """Whether a match may be of any length."""
-        self.tip = ""
+        self.tip = _tip(source, tokens)
         """Why the pattern may have found nothing."""
-        if "\n" in source or r"\n" in tokens:
-            self.tip = _wording.ONE_LINE_TIP
-        elif r"\|" in tokens:
-            self.tip = _wording.BAR_TIP
 
     def first_chance(self, data: bytes, start: int, end: int) -> int:
         """Return quickly an offset in part of the stored bytes before which no match starts."""
@@ -76,6 +78,13 @@ class Pattern:
             return start
         word = start + WordFinder(self._words, memoryview(data)[start:end], fold=self._fold).next(0)
         return max(start, data.rfind(b"\n", start, word) + 1) if word < end else end
+
+    def landmark(self, text: bytes, match: Span) -> int | None:
+        """Return where in a match the first of the pattern's plain words is, if it has any."""
+        if not self._landmarks:
+            return None
+        finder = WordFinder(self._landmarks, memoryview(text)[slice(*match)], fold=self._fold)
+        return match[0] + finder.next(0)
 
     def searcher(self, text: bytes) -> Callable[[int], Span | None]:
         """Return a function that finds the first match from an offset on. The offsets must never go down."""
@@ -105,8 +114,18 @@ def _rewrite(tokens: list[str]) -> str:
     for padding in ([".", "*"], [".", "*", "$"]):
         if tokens[-len(padding) :] == padding:
             tokens = tokens[: -len(padding)]
+    # RE2 alone takes `{,2}` for plain text.
+    tokens = [token.replace("{,", "{0,") if token[0] == "{" else token for token in tokens]
     source = "".join(f"(?m:{_ANCHORS[token]})" if token in _ANCHORS else token for token in tokens)
     return _LEADING_PADDING.sub(r"\1", source)
+
+
+def _tip(source: str, tokens: list[str]) -> str:
+    if tip := _wording.tip([*source, *tokens]):
+        return tip
+    if not source.isascii() and (r"\b" in tokens or r"\w" in tokens):
+        return _wording.ASCII_TIP
+    return _wording.BYTE_TIP if _HIGH_BYTE.search(source) else ""
 
 
 def _explain(fault: str, source: str) -> SpillError:

@@ -20,9 +20,9 @@ from dsh.spill import SpillError
 from dsh.spill_agents import _wording
 from dsh.spill_agents._artifact import BLOCK, Artifact, in_order
 from dsh.spill_agents._page import Answer, Page
-from dsh.spill_policy.text import char_start, clip_head, decode, encode
+from dsh.spill_policy.text import ESCAPE, char_start, clip_head, decode, encode
 
-_SCRIPT = Path(__file__).with_name("_posix.py")
+_SCRIPT = Path(__file__).with_name("_jq_process.py")
 _FILTER_FAILED = 5
 # The rest of a character that a range cuts.
 _CHAR = 3
@@ -61,6 +61,7 @@ async def query(
         "jq_folder": jq_folder(),
         "no_modules": _wording.NO_MODULES,
         "no_inputs": _wording.NO_INPUTS,
+        "escape": ESCAPE.pattern.decode(),
         "failed": _FILTER_FAILED,
     }
     status, output, errors = await _run(artifact, json.dumps(request).encode() + b"\n", limits.seconds)
@@ -74,26 +75,31 @@ async def query(
     text = decode(data).removesuffix("\n")
     if status == 0:
         return Answer(text or (_wording.NO_MORE_RESULTS if byte else _wording.NO_RESULT))
-    failure = _explain(status, errors, limits)
+    failure = _explain(status, errors, limits, filter)
     if not text:
         raise SpillError(failure)
     return page.answer([text], _wording.footer(failure), 2)
 
 
-def _explain(status: int, errors: bytes, limits: QueryLimits) -> str:
+def _explain(status: int, errors: bytes, limits: QueryLimits, filter: str) -> str:
     if status != _FILTER_FAILED:
         starved = b"cannot allocate memory" in errors or b"MemoryError" in errors
         return _wording.query_out_of_memory(limits.memory) if starved else _wording.query_crashed(status)
     failure = json.loads(errors.splitlines()[-1])
     stage, message = failure["stage"], failure["message"]
+    if stage == "compile" and "'" in filter and "INVALID_CHARACTER" in message:
+        return _wording.SINGLE_QUOTES
     if stage == "compile":
         # jq goes on to quote the program, which is not quite what the model sent.
         message = re.split(r" at <top-level>|\n", message.removeprefix("jq: error: "))[0]
         if re.search(r"unexpected (import|include|module)\b", message):
             message = _wording.NO_MODULES
-    elif message.startswith("parse error: "):
-        stage, message = "parse", message.removeprefix("parse error: ")
-    return _wording.jq_failed(stage, decode(clip_head(encode(" ".join(message.split())), 120)))
+        elif "unexpected ')'" in message and ")" not in filter:
+            message = _wording.UNFINISHED
+    message = decode(clip_head(encode(" ".join(message.removeprefix("parse error: ").split())), 100))
+    if failure.get("line"):
+        return _wording.records_failed(stage, message, failure["line"], failure["count"])
+    return _wording.jq_failed(stage, message)
 
 
 async def _run(artifact: Artifact, request: bytes, seconds: float) -> tuple[int, bytes, bytes]:

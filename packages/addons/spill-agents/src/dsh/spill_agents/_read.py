@@ -26,8 +26,10 @@ async def read(
     if tail:
         if line > 1:
             raise SpillError(_wording.LINE_AND_TAIL)
-        end = artifact.offset(byte) if byte < artifact.size else 0
-        return await _backwards(artifact, page, abs(tail), end or artifact.size)
+        end = artifact.offset(byte) if byte and byte < artifact.size else artifact.size
+        if end == 0:
+            return Answer(_wording.footer(_wording.bytes_before(0)))
+        return await _backwards(artifact, page, abs(tail), end)
     ahead = page.room + 2 * _CHAR
     if byte := artifact.offset(byte):
         first = max(byte - _CHAR - 1, 0)

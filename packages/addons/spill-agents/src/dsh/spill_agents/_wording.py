@@ -16,9 +16,10 @@ NO_MORE_RESULTS = "[The result ends before that byte.]"
 NO_RESULT = "[The filter gave no result.]"
 LINE_AND_TAIL = "Send line or tail, not both."
 EMPTY_PATTERN = "The pattern is empty. Send text to look for."
-PATTERN_TOO_LARGE = "The pattern is too large. Send a shorter one, with smaller {n,m} counts."
-ONE_LINE_TIP = "A match cannot span lines; search for one line and raise context."
-BAR_TIP = r"\| is a plain bar; for either of two, write a|b."
+PATTERN_TOO_LARGE = "The pattern is too large. Send a shorter one, with + or * in place of {n,m}."
+SINGLE_QUOTES = 'Bad filter: jq has no single quotes. Send it bare, with strings in double quotes: .a == "b"'
+UNFINISHED = "it ends too soon"
+BARE_CLASS = "Put a named class inside brackets of its own, as in [[:digit:]]."
 NO_MODULES = "modules cannot be loaded; send one self-contained filter"
 NO_INPUTS = "input and inputs are not available; set slurp to get all values as one array"
 
@@ -26,15 +27,36 @@ NO_INPUTS = "input and inputs are not available; set slurp to get all values as 
 _LOOKAROUND = "Lookaround is not supported. Match the neighbouring text too, or use [^...] or \\b."
 _BACKREFERENCE = "Backreferences are not supported. Repeat the group's pattern instead."
 _ATOMIC = "Atomic groups and possessive repeats are not supported. Use plain ones."
+_COLOUR = "Colour codes are left out of the search, so leave them out of the pattern."
 _ALTERNATIVES = {
     ("(?=", "(?!", "(?<=", "(?<!", r"\K"): _LOOKAROUND,
     ("(?P=", r"\k", r"\g", *(rf"\{digit}" for digit in range(1, 10))): _BACKREFERENCE,
     ("(?>", "*+", "++", "?+"): _ATOMIC,
     (r"\u", r"\U"): r"Write a code point as \x{e9}, or send the character itself.",
-    (r"\e",): "Colour codes are left out of the search, so leave them out of the pattern.",
+    (r"\e",): _COLOUR,
     (r"\C",): "Use . for any character.",
     ("{",): "A count is at most 1000; use * or + for more.",
 }
+# Valid syntax that seldom means what was meant, by its units, with why it may have found nothing.
+_TIPS = {
+    ("\n", r"\n"): "A match cannot span lines; search for one line and raise context.",
+    ("\x1b", r"\x1b", r"\x1B", r"\033"): _COLOUR,
+    ("\r", r"\r"): "A return at a line's end is left out of the search; use $ alone.",
+    ("\b",): r"The pattern holds a backspace; in JSON, write a word's edge as \\b.",
+    (r"\|",): r"\| is a plain bar; for either of two, write a|b.",
+    (r"\<", r"\>"): r"\< and \> are plain brackets; for a word's edge, write \b.",
+    (r"\{", r"\+", r"\?"): r"\{, \+ and \? are plain signs; to repeat, leave out the backslash.",
+}
+ASCII_TIP = r"\b and \w know only ASCII letters; leave \b out, or use \pL."
+BYTE_TIP = r"A byte that shows as \xNN matches nothing; search for the text beside it."
+
+
+def tip(units: list[str]) -> str:
+    return next((text for signs, text in _TIPS.items() if not set(signs).isdisjoint(units)), "")
+
+
+def send_again(name: str) -> str:
+    return f"In place of {AS_BEFORE}, send the same {name} as in your last call."
 
 
 def hint(prefix: str, *, query: bool) -> str:
@@ -60,6 +82,10 @@ def footer(*notes: str, then: str | None = None) -> str:
 def piece(line: int, start: int, end: int, match: int | None = None) -> str:
     """Label part of a line, from offset `start` up to `end`."""
     return f"{line} [bytes {start}-{end - 1}{'' if match is None else f', match at {match}'}]"
+
+
+def left_out(start: int, end: int) -> str:
+    return f"[... bytes {start}-{end - 1} ...]"
 
 
 def goes_on(line: int) -> str:
@@ -126,3 +152,10 @@ def jq_failed(stage: str, message: str) -> str:
         "parse": "The output is not JSON or JSON Lines: {}. Search it with grep instead.",
         "run": "The filter failed: {}. Check the shape with keys or type, or add ? to skip misfits.",
     }[stage].format(message)
+
+
+def records_failed(stage: str, message: str, line: int, count: int) -> str:
+    skipped = f"Skipped line {line}" + (f" and {count - 1} more" if count > 1 else "")
+    if stage == "parse":
+        return f"{skipped}: not JSON. Read or search for those."
+    return f"{skipped}: {message}. The filter runs on each line; slurp gives one array."
