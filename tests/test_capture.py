@@ -135,10 +135,11 @@ def test_a_command_that_handles_the_signal_has_the_last_word(started):
 
 def test_a_command_that_ignores_repeated_signals_is_killed(started):
     process = started("signal.signal(signal.SIGTERM, signal.SIG_IGN)")
-    while process.poll() is None:
+    # All of these come before the grace ends. A later one could hit `run` itself, on its way out.
+    for _ in range(3):
         process.terminate()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(0.2)
+            process.wait(0.7)
     assert len(stored(process.communicate()[0])) == 100_001
     assert process.returncode == 137
 
