@@ -133,13 +133,13 @@ class Block:
         text, visible = self._text, self._visible
         side = self._search.width // 6
         at = char_start(text, match[0])
-        if match[1] - at > len(clip_head(text[at : at + 4 * side + 3], 4 * side)):
+        rest = text[at : at + 6 * side + 3].partition(b"\n")[0]
+        most = len(clip_head(rest, 4 * side))
+        if match[1] - at > most:
             return self._abridged(line, (at, match[1]), floor)
         start = at - len(clip_tail(text[max(at - side - 3, min(floor, at)) : at].rpartition(b"\n")[2], side))
-        rest = text[at : at + 6 * side + 3].partition(b"\n")[0]
         # An empty match takes a whole window, or there would be one for each character.
-        core = len(clip_head(rest, 4 * side))
-        core = min(core, match[1] - at) if match[1] > match[0] else core
+        core = match[1] - at if match[1] > match[0] else most
         end = at + core + len(clip_head(rest[core:], side))
         following = self._find(at + core)
         if following and following[0] == end == at + len(rest):
