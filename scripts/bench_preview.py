@@ -18,13 +18,11 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from benchlib import longest_stall_ms, median_seconds, peak_mib, print_machine, print_table, sample_log
-from dsh.spill import CallId, SessionId
+from benchlib import CALL, longest_stall_ms, median_seconds, peak_mib, print_machine, print_table, sample_log
 from dsh.spill_local import LocalSpillStore
-from dsh.spill_policy import SpillPolicy, ToolCall
+from dsh.spill_policy import SpillPolicy
 
 MB = 1_000_000
-CALL = ToolCall(session_id=SessionId("bench"), tool_name="bash", call_id=CallId("1"))
 FAILURE = "error: linker command failed"
 
 

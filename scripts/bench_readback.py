@@ -42,9 +42,9 @@ from benchlib import (
     peak_mib,
     print_machine,
     print_table,
+    request,
     sample_log,
 )
-from dsh.spill import CallId, SaveTextSpill, SessionId, SpillOwner, SpillSource
 from dsh.spill_agents import SpillTools
 from dsh.spill_local import LocalSpillStore
 
@@ -79,10 +79,7 @@ def failing_log(size: int) -> list[str]:
 
 
 async def save(store: LocalSpillStore, text: str) -> str:
-    source = SpillSource(tool_name="bash", call_id=CallId("c1"), label="result")
-    owner = SpillOwner(session_id=SessionId("bench"))
-    request = SaveTextSpill(owner=owner, source=source, suggested_name="log.txt", content=text)
-    return (await store.save_text(request)).locator
+    return (await store.save_text(request(text))).locator
 
 
 def as_action(function: Any, *args: object, **kwargs: object) -> Action:

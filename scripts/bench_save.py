@@ -18,6 +18,7 @@ from functools import partial
 from pathlib import Path
 
 from benchlib import (
+    CALL,
     MIB,
     SIZES,
     Action,
@@ -26,13 +27,12 @@ from benchlib import (
     peak_mib,
     print_machine,
     print_table,
+    request,
     sample_log,
 )
-from dsh.spill import CallId, SaveTextSpill, SessionId, SpillOwner, SpillSource
 from dsh.spill_local import LocalSpillStore
-from dsh.spill_policy import SpillPolicy, ToolCall
+from dsh.spill_policy import SpillPolicy
 
-CALL = ToolCall(session_id=SessionId("bench"), tool_name="bash", call_id=CallId("1"))
 CROWD = 100_000
 # Linux carries a parent's peak over to its child, so a small process starts the one that is measured.
 _MEASURE = """
@@ -40,12 +40,6 @@ import resource, subprocess, sys
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
 """
-
-
-def request(text: str, session: str = "bench") -> SaveTextSpill:
-    source = SpillSource(tool_name="bash", call_id=CallId("1"), label="result")
-    owner = SpillOwner(session_id=SessionId(session))
-    return SaveTextSpill(owner=owner, source=source, suggested_name="bash.txt", content=text)
 
 
 def empty(folder: Path) -> None:

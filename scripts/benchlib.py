@@ -10,6 +10,10 @@ import time
 import tracemalloc
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 
+from dsh.spill import CallId, SaveTextSpill, SessionId, SpillOwner, SpillSource
+from dsh.spill_policy import ToolCall
+
+CALL = ToolCall(session_id=SessionId("bench"), tool_name="bash", call_id=CallId("1"))
 SIZES = {"100 KB": 100_000, "10 MB": 10_000_000, "100 MB": 100_000_000}
 MIB = 2**20
 
@@ -33,6 +37,12 @@ def sample_log(size: int, script: str = "ASCII") -> str:
         lines.append(f"{stamp} INFO [{number}] {phrases[number % 997]}\n")
         size -= len(lines[-1].encode())
     return "".join(lines)
+
+
+def request(text: str, session: str = "bench") -> SaveTextSpill:
+    source = SpillSource(tool_name=CALL.tool_name, call_id=CALL.call_id, label="result")
+    owner = SpillOwner(session_id=SessionId(session))
+    return SaveTextSpill(owner=owner, source=source, suggested_name="bash.txt", content=text)
 
 
 async def median_seconds(
