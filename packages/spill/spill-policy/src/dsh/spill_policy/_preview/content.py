@@ -19,9 +19,9 @@ class Content(ABC):
     def _block(self, number: int) -> bytes:
         """Return a block, which is empty past the end. Its edges may fall anywhere."""
 
-    @abstractmethod
     def text(self) -> str:
         """Return the whole content. For a file, this loads it."""
+        return decode(b"".join(self.blocks()))
 
     @cached_property
     def _index(self) -> tuple[list[int], list[int]]:
@@ -90,6 +90,3 @@ class FileContent(Content):
     def _block(self, number: int) -> bytes:
         self._file.seek(number * _BLOCK, os.SEEK_SET)
         return self._file.read(_BLOCK)
-
-    def text(self) -> str:
-        return decode(b"".join(self.blocks()))

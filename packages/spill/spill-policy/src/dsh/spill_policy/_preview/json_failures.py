@@ -107,6 +107,3 @@ class _Unfolded(Content):
 
     def _block(self, number: int) -> bytes:
         return self._content._block(number).replace(b"\\n", b" \n")
-
-    def text(self) -> str:
-        return decode(b"".join(self.blocks()))
