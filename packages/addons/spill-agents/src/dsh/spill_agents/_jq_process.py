@@ -11,6 +11,7 @@ import runpy
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -33,9 +34,12 @@ class Run:
     """A filter's results on a document, and what failed on the way."""
 
     def __init__(self, jq: Any, program: Any, slurp: bool) -> None:
-        self._program, self._slurp = program, slurp
-        self._parser = jq.compile("empty")
+        self._jq, self._program, self._slurp = jq, program, slurp
         self.failure: dict[str, Any] = {}
+
+    @cached_property
+    def _parser(self) -> Any:
+        return self._jq.compile("empty")
 
     def results(self, document: str) -> Iterator[str]:
         if self._slurp:
