@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from dsh.spill_policy._preview import prepare
-from dsh.spill_policy._preview.content import TextContent
+from dsh.spill_policy.preview._content import TextContent
+from dsh.spill_policy.preview._engine import prepare
 
 GAP = re.compile(r"\[\.\.\. lines? (\d+)(?:-(\d+))? \.\.\.\](?: \((\d+) more like the line above\))?")
 

@@ -8,8 +8,8 @@ import tracemalloc
 
 import pytest
 
-from dsh.spill_policy._preview import prepare
-from dsh.spill_policy._preview.content import FileContent, TextContent
+from dsh.spill_policy.preview._content import FileContent, TextContent
+from dsh.spill_policy.preview._engine import prepare
 
 SCRAPS = [
     *("ok", "error: no", "FAILED", "  at f (a.js:1)", "x" * 700, "é漢😀" * 60, "\udce9", " ", ",", '"', "\t"),

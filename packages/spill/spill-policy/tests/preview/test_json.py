@@ -5,7 +5,7 @@ import uuid
 import pytest
 
 from dsh.spill_policy import SpillPolicy
-from dsh.spill_policy._preview import json_outline, json_reader
+from dsh.spill_policy.preview import json_outline, json_reader
 
 
 def users(count):
@@ -115,7 +115,7 @@ def test_reading_through_a_window_agrees_with_reading_at_once(seed, preview, mon
         return {path: sorted(told.replace("|", " ").split()) for path, _, told in paths}
 
     with monkeypatch.context() as patch:
-        patch.setattr("dsh.spill_policy._preview.content._BLOCK", 500)
+        patch.setattr("dsh.spill_policy.preview._content._BLOCK", 500)
         patch.setattr(json_reader, "_WINDOW", 1500)
         windowed = facts()
     monkeypatch.setattr(json_reader, "_WINDOW", 10**8)

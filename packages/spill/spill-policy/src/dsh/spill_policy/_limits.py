@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Literal, TypedDict
 
 from dsh.spill.provider import encode_chunks
-from dsh.spill_policy._preview import Style
 from dsh.spill_policy._wording import notice, saved_at
+from dsh.spill_policy.preview._engine import Style
 from dsh.spill_policy.text import encode
 
 logger = logging.getLogger("dsh.spill_policy")

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from dsh.spill_policy._limits import Limits
-from dsh.spill_policy._preview.content import Content, TextContent
 from dsh.spill_policy._result import OtherBlock, TextBlock, ToolResult
 from dsh.spill_policy._wording import defuse
+from dsh.spill_policy.preview._content import Content, TextContent
 from dsh.spill_policy.text import decode, encode
 
 AsSent = Callable[[ToolResult], Sequence[str]]

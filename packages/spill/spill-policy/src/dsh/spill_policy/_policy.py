@@ -20,11 +20,11 @@ from dsh.spill import (
 )
 from dsh.spill_policy._limits import Limits, ToolOverrides, stored_size
 from dsh.spill_policy._plan import AsSent, Plan, plans, texts_of, with_texts
-from dsh.spill_policy._preview.content import Content, FileContent, TextContent
 from dsh.spill_policy._render import render
 from dsh.spill_policy._result import TextBlock, ToolCall, ToolResult
 from dsh.spill_policy._waiting import run_sync, within
 from dsh.spill_policy._wording import NOT_SAVED, saved_at
+from dsh.spill_policy.preview._content import Content, FileContent, TextContent
 
 logger = logging.getLogger("dsh.spill_policy")
 

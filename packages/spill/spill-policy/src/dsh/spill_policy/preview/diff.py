@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from dsh.spill_policy._preview import frame, phrases
-from dsh.spill_policy._preview.content import Content
-from dsh.spill_policy._preview.draft import Draft, Preview
-from dsh.spill_policy._preview.rows import MAX_COUNTED, rows
+from dsh.spill_policy.preview import frame, phrases
+from dsh.spill_policy.preview._content import Content
+from dsh.spill_policy.preview._draft import Draft, Preview
+from dsh.spill_policy.preview.rows import MAX_COUNTED, rows
 from dsh.spill_policy.text import decode, strip_escapes
 
 # A group marks an opening after which other text may stand between the files: a commit, or a diffstat.

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from dsh.spill_policy._preview import frame, phrases
-from dsh.spill_policy._preview.content import Content
-from dsh.spill_policy._preview.grading import DIGITS
-from dsh.spill_policy._preview.kind import Kind, classify
-from dsh.spill_policy._preview.rows import whole_rows
-from dsh.spill_policy._preview.scan import Clue, scan, whole_lines
-from dsh.spill_policy._preview.weights import WEIGHTS
+from dsh.spill_policy.preview import frame, phrases
+from dsh.spill_policy.preview._content import Content
+from dsh.spill_policy.preview.grading import DIGITS
+from dsh.spill_policy.preview.kind import Kind, classify
+from dsh.spill_policy.preview.rows import whole_rows
+from dsh.spill_policy.preview.scan import Clue, scan, whole_lines
+from dsh.spill_policy.preview.weights import WEIGHTS
 from dsh.spill_policy.text import clip_head, decode
 
 _MOST = 8

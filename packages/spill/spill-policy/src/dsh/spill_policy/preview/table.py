@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from dsh.spill_policy._preview import frame, patterns, phrases
-from dsh.spill_policy._preview.content import Content
-from dsh.spill_policy._preview.draft import Preview
-from dsh.spill_policy._preview.rows import MAX_COUNTED, MAX_RECORD, rows
+from dsh.spill_policy.preview import frame, patterns, phrases
+from dsh.spill_policy.preview._content import Content
+from dsh.spill_policy.preview._draft import Preview
+from dsh.spill_policy.preview.rows import MAX_COUNTED, MAX_RECORD, rows
 from dsh.spill_policy.text import decode, encode
 
 _DELIMITERS = "\t,;"

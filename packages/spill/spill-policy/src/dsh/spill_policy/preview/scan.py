@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate, islice
 
-from dsh.spill_policy._preview.content import Content
-from dsh.spill_policy._preview.grading import DIGITS, Grade, Role, grade
-from dsh.spill_policy._preview.patterns import LOUD_NEEDLES, NEEDLES, STAMP
-from dsh.spill_policy._preview.terminal import visible
+from dsh.spill_policy.preview._content import Content
+from dsh.spill_policy.preview.grading import DIGITS, Grade, Role, grade
+from dsh.spill_policy.preview.patterns import LOUD_NEEDLES, NEEDLES, STAMP
+from dsh.spill_policy.preview.terminal import visible
 
 # Lines are judged in Python, so a block's share of the work is fixed, however many match.
 _JUDGED_IN_ALL = 400

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from dsh.spill_policy._preview.content import Content
+from dsh.spill_policy.preview._content import Content
 
 MAX_COUNTED = 64 * 2**20
 """Larger content is not counted in Python, line by line."""

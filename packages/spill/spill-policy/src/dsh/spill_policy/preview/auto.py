@@ -2,15 +2,15 @@
 
 from functools import partial
 
-from dsh.spill_policy._preview.content import Content
-from dsh.spill_policy._preview.diff import diff
-from dsh.spill_policy._preview.draft import Draft
-from dsh.spill_policy._preview.head_tail import head_tail
-from dsh.spill_policy._preview.json_outline import json_outline
-from dsh.spill_policy._preview.kind import Kind, classify, reports_a_crash, tells_of_failure
-from dsh.spill_policy._preview.log import LogDraft
-from dsh.spill_policy._preview.scan import scan
-from dsh.spill_policy._preview.table import sniff, table
+from dsh.spill_policy.preview._content import Content
+from dsh.spill_policy.preview._draft import Draft
+from dsh.spill_policy.preview.diff import diff
+from dsh.spill_policy.preview.head_tail import head_tail
+from dsh.spill_policy.preview.json_outline import json_outline
+from dsh.spill_policy.preview.kind import Kind, classify, reports_a_crash, tells_of_failure
+from dsh.spill_policy.preview.log import LogDraft
+from dsh.spill_policy.preview.scan import scan
+from dsh.spill_policy.preview.table import sniff, table
 
 
 def auto(content: Content, max_budget: int) -> Draft:

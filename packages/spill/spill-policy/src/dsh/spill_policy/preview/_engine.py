@@ -1,14 +1,14 @@
 """Content and a budget in, text out. Nothing here knows a store."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
-from dsh.spill_policy._preview.auto import auto
-from dsh.spill_policy._preview.content import Content
-from dsh.spill_policy._preview.draft import EMPTY, Draft, Preview
-from dsh.spill_policy._preview.head_tail import head_tail
+from dsh.spill_policy.preview._content import Content
+from dsh.spill_policy.preview._draft import EMPTY, Draft, Preview
+from dsh.spill_policy.preview.auto import auto
+from dsh.spill_policy.preview.head_tail import head_tail
 from dsh.spill_policy.text import clip_head, decode, encode
 
 logger = logging.getLogger("dsh.spill_policy")
@@ -16,7 +16,7 @@ logger = logging.getLogger("dsh.spill_policy")
 Style = Literal["auto", "head-tail"] | Callable[[str, int], str]
 
 
-def prepare(content: Content, style: Style, max_budget: int) -> Draft:
+def prepare(content: Content, style: Style, max_budget: int, kinds: Sequence[Any] = ()) -> Draft:
     """Return a draft that keeps to each budget, and gives head-tail if the chosen style fails."""
     draft: Draft | None = None
 

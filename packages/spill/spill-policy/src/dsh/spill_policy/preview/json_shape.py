@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any
 
-from dsh.spill_policy._preview import phrases
+from dsh.spill_policy.preview import phrases
 
 DECODER = json.JSONDecoder(parse_float=str.encode, parse_int=str.encode, parse_constant=str.encode)
 TYPE_NAMES = {

@@ -8,6 +8,7 @@ class Preview(NamedTuple):
     text: str
     shown_bytes: int | None
     """How many stored bytes the text stands for; `None` if that cannot be known."""
+    kind: str = "text"
 
 
 Draft = Callable[[int], Preview]

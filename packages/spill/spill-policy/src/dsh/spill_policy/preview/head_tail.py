@@ -1,8 +1,8 @@
 """The two ends of the content, verbatim, cut at line boundaries where that wastes little."""
 
-from dsh.spill_policy._preview.content import Content
-from dsh.spill_policy._preview.draft import EMPTY, Preview
 from dsh.spill_policy._wording import gap
+from dsh.spill_policy.preview._content import Content
+from dsh.spill_policy.preview._draft import EMPTY, Preview
 from dsh.spill_policy.text import clip_head, clip_tail, decode, encode
 
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dsh.spill_policy._preview import frame, phrases
-from dsh.spill_policy._preview.content import Content
-from dsh.spill_policy._preview.draft import Preview
-from dsh.spill_policy._preview.json_failures import failed_records, failures_in_strings
-from dsh.spill_policy._preview.json_reader import read_document
-from dsh.spill_policy._preview.json_shape import DECODER, MAX_VALUES, TYPE_NAMES, Shape, is_cut, spell
-from dsh.spill_policy._preview.rows import MAX_RECORD, rows, whole_rows
+from dsh.spill_policy.preview import frame, phrases
+from dsh.spill_policy.preview._content import Content
+from dsh.spill_policy.preview._draft import Preview
+from dsh.spill_policy.preview.json_failures import failed_records, failures_in_strings
+from dsh.spill_policy.preview.json_reader import read_document
+from dsh.spill_policy.preview.json_shape import DECODER, MAX_VALUES, TYPE_NAMES, Shape, is_cut, spell
+from dsh.spill_policy.preview.rows import MAX_RECORD, rows, whole_rows
 
 MAX_DOCUMENT = 32 * 2**20
 _ALL_RECORDS = 2 * 2**20  # larger JSON Lines are sampled

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from dsh.spill_policy._preview.content import Content
-from dsh.spill_policy._preview.patterns import RED, STAMP
+from dsh.spill_policy.preview._content import Content
+from dsh.spill_policy.preview.patterns import RED, STAMP
 from dsh.spill_policy.text import ESCAPE, char_start, decode, strip_escapes
 
 # Everything up to the last return to column one that has something written or erased after it.

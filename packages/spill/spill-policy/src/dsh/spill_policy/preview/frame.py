@@ -1,9 +1,9 @@
 """Sets a summary of the whole content between its head and its tail."""
 
-from dsh.spill_policy._preview import phrases
-from dsh.spill_policy._preview.content import Content
-from dsh.spill_policy._preview.draft import Preview
-from dsh.spill_policy._preview.head_tail import around_gap, ends, head_tail, room_beside_gap
+from dsh.spill_policy.preview import phrases
+from dsh.spill_policy.preview._content import Content
+from dsh.spill_policy.preview._draft import Preview
+from dsh.spill_policy.preview.head_tail import around_gap, ends, head_tail, room_beside_gap
 from dsh.spill_policy.text import clip_head, decode, encode, strip_escapes
 
 MIN_ENDS = 120

@@ -4,12 +4,12 @@ import string
 from enum import Enum, auto
 from itertools import islice, pairwise
 
-from dsh.spill_policy._preview import patterns
-from dsh.spill_policy._preview.content import Content
-from dsh.spill_policy._preview.grading import DIGITS, Role
-from dsh.spill_policy._preview.scan import Clue
-from dsh.spill_policy._preview.terminal import visible
-from dsh.spill_policy._preview.weights import WEIGHTS
+from dsh.spill_policy.preview import patterns
+from dsh.spill_policy.preview._content import Content
+from dsh.spill_policy.preview.grading import DIGITS, Role
+from dsh.spill_policy.preview.scan import Clue
+from dsh.spill_policy.preview.terminal import visible
+from dsh.spill_policy.preview.weights import WEIGHTS
 
 _SAMPLES = 9
 _SAMPLE_BYTES = 1536

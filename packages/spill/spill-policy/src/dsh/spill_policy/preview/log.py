@@ -3,17 +3,17 @@
 from bisect import bisect_left
 from itertools import accumulate, pairwise
 
-from dsh.spill_policy._preview import patterns, phrases
-from dsh.spill_policy._preview.content import Content
-from dsh.spill_policy._preview.draft import Preview
-from dsh.spill_policy._preview.grading import DIGITS, Grade
-from dsh.spill_policy._preview.head_tail import head_tail
-from dsh.spill_policy._preview.scan import Clue
-from dsh.spill_policy._preview.study import failed_steps, study
-from dsh.spill_policy._preview.terminal import Line
-from dsh.spill_policy._preview.weights import WEIGHTS
-from dsh.spill_policy._preview.worth import appraise, grade_all
 from dsh.spill_policy._wording import gap
+from dsh.spill_policy.preview import patterns, phrases
+from dsh.spill_policy.preview._content import Content
+from dsh.spill_policy.preview._draft import Preview
+from dsh.spill_policy.preview.grading import DIGITS, Grade
+from dsh.spill_policy.preview.head_tail import head_tail
+from dsh.spill_policy.preview.scan import Clue
+from dsh.spill_policy.preview.study import failed_steps, study
+from dsh.spill_policy.preview.terminal import Line
+from dsh.spill_policy.preview.weights import WEIGHTS
+from dsh.spill_policy.preview.worth import appraise, grade_all
 
 _MIN_FOLD = 3
 _MOST_SAVED = 100  # by a line that closes a gap, and so does away with its marker

@@ -1,0 +1,1 @@
+"""Content and a budget in, text out. Nothing here knows a store."""
