@@ -19,7 +19,7 @@ _COMMANDS = {
     "read": "_readback",
     "query": "_readback",
     "cat": "_readback",
-    "mcp": "_mcp",
+    "mcp": "_proxy",
     "ls": "_upkeep",
     "prune": "_upkeep",
 }

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
-from dsh.spill_cli._mcp.wire import Json, id_key, member, string
+from dsh.spill_cli._proxy.wire import Json, id_key, member, string
 
 # Nothing says when a cancelled request or a task is over, so only the latest are kept.
 _REMEMBERED = 4096

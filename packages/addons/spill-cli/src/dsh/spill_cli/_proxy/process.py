@@ -8,8 +8,8 @@ from functools import partial
 from typing import Any
 
 from dsh.spill_cli import _posix
-from dsh.spill_cli._mcp.pipes import MAX_MESSAGE_BYTES, Ends, Outlet, read_lines, start_thread
-from dsh.spill_cli._mcp.relay import Relay
+from dsh.spill_cli._proxy.pipes import MAX_MESSAGE_BYTES, Ends, Outlet, read_lines, start_thread
+from dsh.spill_cli._proxy.relay import Relay
 from dsh.spill_cli._terminal import warn
 
 _EXIT_SECONDS = 5  # For the server to finish once its input has closed.

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Protocol
 
-from dsh.spill_cli._mcp.wire import Json, dumps, loads, member
+from dsh.spill_cli._proxy.wire import Json, dumps, loads, member
 from dsh.spill_policy import SpillPolicy, TextBlock, ToolCall, ToolResult
 
 # Each artifact needs a notice and some preview, and all of them share the cap.

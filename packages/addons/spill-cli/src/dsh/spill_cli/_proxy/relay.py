@@ -8,12 +8,12 @@ from contextlib import suppress
 from typing import Any
 
 from dsh.spill import CallId, SessionId
-from dsh.spill_cli._mcp import wire
-from dsh.spill_cli._mcp.catalog import Catalog
-from dsh.spill_cli._mcp.ledger import Ledger
-from dsh.spill_cli._mcp.pipes import MAX_MESSAGE_BYTES, Ends, Outlet
-from dsh.spill_cli._mcp.results import Output, find_output
-from dsh.spill_cli._mcp.wire import Json, id_key, member, string
+from dsh.spill_cli._proxy import wire
+from dsh.spill_cli._proxy.catalog import Catalog
+from dsh.spill_cli._proxy.ledger import Ledger
+from dsh.spill_cli._proxy.pipes import MAX_MESSAGE_BYTES, Ends, Outlet
+from dsh.spill_cli._proxy.results import Output, find_output
+from dsh.spill_cli._proxy.wire import Json, id_key, member, string
 from dsh.spill_cli._terminal import warn
 from dsh.spill_policy import SpillPolicy, ToolCall
 

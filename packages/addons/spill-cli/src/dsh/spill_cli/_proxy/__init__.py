@@ -1,5 +1,5 @@
 """`dsh-spill mcp`: a stdio relay in front of an MCP server."""
 
-from dsh.spill_cli._mcp.command import mcp
+from dsh.spill_cli._proxy.command import mcp
 
 __all__ = ["mcp"]

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from dsh.spill import SessionId, SpillError, SpillReader, SpillRef
 from dsh.spill_agents import SpillTools
-from dsh.spill_cli._mcp.wire import Json, dumps, member, stateless_meta, string
+from dsh.spill_cli._proxy.wire import Json, dumps, member, stateless_meta, string
 
 
 class Catalog:
