@@ -7,9 +7,8 @@ from collections.abc import Awaitable, Callable, Collection
 from typing import Generic, TypeAlias, TypeVar
 
 from dsh.spill import CallId, SessionId, SpillError, SpillInfo, SpillLocator, SpillReader, SpillRef
+from dsh.spill_agents import SpillTools, ToolDefinition
 from dsh.spill_agents._adapter_output import Bounding, Shape
-from dsh.spill_agents._definitions import ToolDefinition
-from dsh.spill_agents._tools import SpillTools
 from dsh.spill_policy import SpillPolicy, ToolCall
 
 logger = logging.getLogger("dsh.spill_agents")

@@ -28,10 +28,10 @@ from agents import (
 from agents.tool_context import ToolContext
 
 from dsh.spill import SessionId, SpillError
+from dsh.spill_agents import ToolDefinition
 from dsh.spill_agents._adapter import Adapter, tool_call
 from dsh.spill_agents._adapter_openai import FunctionOutput, PlainOutput, ShellOutput
 from dsh.spill_agents._adapter_output import Shape
-from dsh.spill_agents._definitions import ToolDefinition
 
 _Guardrail = TypeVar("_Guardrail", ToolInputGuardrail[Any], ToolOutputGuardrail[Any])
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from dsh.spill import SessionId, SpillError
+from dsh.spill_agents import SpillTools
 from dsh.spill_agents._adapter import Adapter, Authorize, missing_extra, tool_call, warn_of_clash
 from dsh.spill_agents._adapter_output import Channels, Shape, Text, to_json
-from dsh.spill_agents._tools import SpillTools
 from dsh.spill_policy import SpillPolicy, ToolCall
 
 try:

@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any, Self
 
 from dsh.spill import SpillError
+from dsh.spill_agents import ToolDefinition as ReadBackDefinition
 from dsh.spill_agents._adapter import Adapter, Authorize, missing_extra, tool_call
 from dsh.spill_agents._adapter_output import Channels, Shape, Text, to_json
-from dsh.spill_agents._definitions import ToolDefinition as ReadBackDefinition
 from dsh.spill_policy import SpillPolicy, ToolCall
 
 try:

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from dsh.spill import SpillError
+from dsh.spill_agents import ToolDefinition
 from dsh.spill_agents._adapter import Adapter, Authorize, missing_extra, tool_call
 from dsh.spill_agents._adapter_output import Channels, Shape, Text, to_json
-from dsh.spill_agents._definitions import ToolDefinition
 from dsh.spill_policy import SpillPolicy
 
 try:

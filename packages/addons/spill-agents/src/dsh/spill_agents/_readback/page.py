@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from dsh.spill import SpillError
-from dsh.spill_agents import _wording
+from dsh.spill_agents._readback import wording
 from dsh.spill_policy.text import decode, encode
 
 Argument = str | int | bool
@@ -42,7 +42,7 @@ class Page:
         texts = {key: size_of(value) for key, value in kept.items() if isinstance(value, str)}
         for key in sorted(texts, key=lambda key: -texts[key]):
             if reserved > max_bytes // 2:
-                self._kept = self._kept | {key: _wording.AS_BEFORE}
+                self._kept = self._kept | {key: wording.AS_BEFORE}
                 reserved = size_of(self.call(tail=HUGE, byte=HUGE))
         self.room = max_bytes - reserved - _FOOTER_BYTES
         """The bytes left for rows, each with its newline."""

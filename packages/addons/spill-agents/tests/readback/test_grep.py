@@ -51,10 +51,10 @@ def visible_lines(data):
 def small_blocks(block_sizes, monkeypatch):
     def shrink(rng, steps):
         block_sizes(rng.choice([5, 64, 500]), 20)
-        monkeypatch.setattr("dsh.spill_agents._grep._STEP", rng.choice(steps))
-        monkeypatch.setattr("dsh.spill_agents._grep._MARGIN", 2400)
-        monkeypatch.setattr("dsh.spill_agents._hits.NEAR", 1200)
-        monkeypatch.setattr("dsh.spill_agents._visible._PIECE", rng.choice([1, 10, 300]))
+        monkeypatch.setattr("dsh.spill_agents._readback.grep.search._STEP", rng.choice(steps))
+        monkeypatch.setattr("dsh.spill_agents._readback.grep.search._MARGIN", 2400)
+        monkeypatch.setattr("dsh.spill_agents._readback.grep.hits.NEAR", 1200)
+        monkeypatch.setattr("dsh.spill_agents._readback.grep.visible._PIECE", rng.choice([1, 10, 300]))
 
     return shrink
 
@@ -106,7 +106,7 @@ async def test_long_lines_show_every_match_once_at_its_offset(seed, shelf, follo
                 assert match[0] in row.text
                 assert row.text == decode(ESCAPE.sub(b"", data[row.start : row.last + 1]))
 
-    monkeypatch.setattr("dsh.spill_agents._grep._STEP", 10**6)
+    monkeypatch.setattr("dsh.spill_agents._readback.grep.search._STEP", 10**6)
     in_one_block = await follow(SpillTools(shelf, max_bytes=cap), "spill_grep", arguments, cap)
     assert [page.body for page in pages] == [page.body for page in in_one_block]
 

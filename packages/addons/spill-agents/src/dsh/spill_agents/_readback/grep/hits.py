@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from dsh.spill_agents import _wording
-from dsh.spill_agents._artifact import count_newlines
-from dsh.spill_agents._page import HUGE, size_of
-from dsh.spill_agents._pattern import Pattern, Span
-from dsh.spill_agents._visible import Visible
+from dsh.spill_agents._readback import wording
+from dsh.spill_agents._readback.artifact import count_newlines
+from dsh.spill_agents._readback.grep.pattern import Pattern, Span
+from dsh.spill_agents._readback.grep.visible import Visible
+from dsh.spill_agents._readback.page import HUGE, size_of
 from dsh.spill_policy.text import char_start, clip_head, clip_tail, decode
 
 # Context lines lie within this many stored bytes of their match. A block's margins hold at least as many.
 NEAR = 16 * 1024
 # A line that shows in more bytes than this is shown in windows.
 _WIDTH = 1000
-_LABEL_BYTES = len(_wording.piece(HUGE, HUGE, HUGE, HUGE) + ":\n" + _wording.GROUP_BREAK + "\n")
+_LABEL_BYTES = len(wording.piece(HUGE, HUGE, HUGE, HUGE) + ":\n" + wording.GROUP_BREAK + "\n")
 
 
 class Row(NamedTuple):
@@ -30,7 +30,7 @@ class Row(NamedTuple):
 
     def show(self, first_line: int) -> str:
         line = first_line + self.line
-        return f"{_wording.piece(line, *self.piece) if self.piece else line}{self.mark}{self.text}"
+        return f"{wording.piece(line, *self.piece) if self.piece else line}{self.mark}{self.text}"
 
 
 class Hit(NamedTuple):
@@ -112,7 +112,7 @@ class Block:
         else:
             row, start, end, following = self._window(line, match, floor)
 
-        spare = (search.room - search.size(row) - len(_wording.GROUP_BREAK + "\n")) // 2
+        spare = (search.room - search.size(row) - len(wording.GROUP_BREAK + "\n")) // 2
         before, after = [], []
         if line_start >= 0:
             before = self._context(self._lines_before(line_start, max(floor, near)), line, -1, spare)
@@ -161,7 +161,7 @@ class Block:
         low = max(text.rfind(b"\n", 0, match[0]) + 1, min(floor, match[0]))
         high = text.find(b"\n", match[1]) % len(text)
         high = max(min(high, char_start(text, following[0])) if following else high, match[1])
-        side = (self._search.width - 2 * len(_wording.left_out(self._stop, self._stop))) // 6
+        side = (self._search.width - 2 * len(wording.left_out(self._stop, self._stop))) // 6
         spans: list[Span] = []
         for place in sorted({*match, self._search.pattern.landmark(text, match) or match[0]}):
             at = char_start(text, place)
@@ -170,7 +170,7 @@ class Block:
             spans.append((spans.pop()[0] if spans and start <= spans[-1][1] else start, end))
         shown = decode(text[slice(*spans[0])])
         for (_, stop), (start, end) in pairwise(spans):
-            shown += _wording.left_out(visible.stored_end(stop), visible.stored(start)) + decode(
+            shown += wording.left_out(visible.stored_end(stop), visible.stored(start)) + decode(
                 text[start:end]
             )
         start, end = spans[0][0], spans[-1][1]

@@ -90,8 +90,8 @@ def block_sizes(monkeypatch):
     """Return a function that shrinks the blocks, so that short texts cross many of their edges."""
 
     def shrink(stride, block):
-        for module in ("_artifact", "_grep"):
-            monkeypatch.setattr(f"dsh.spill_agents.{module}.STRIDE", stride)
-            monkeypatch.setattr(f"dsh.spill_agents.{module}.BLOCK", stride * block)
+        for module in ("artifact", "grep.search"):
+            monkeypatch.setattr(f"dsh.spill_agents._readback.{module}.STRIDE", stride)
+            monkeypatch.setattr(f"dsh.spill_agents._readback.{module}.BLOCK", stride * block)
 
     return shrink

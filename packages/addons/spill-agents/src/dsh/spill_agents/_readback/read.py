@@ -4,17 +4,17 @@ from bisect import bisect_right
 from itertools import accumulate
 
 from dsh.spill import SpillError
-from dsh.spill_agents import _wording
-from dsh.spill_agents._artifact import Artifact, count_newlines
-from dsh.spill_agents._definitions import DEFAULT_COUNT
-from dsh.spill_agents._page import HUGE, Answer, Page
+from dsh.spill_agents._readback import wording
+from dsh.spill_agents._readback.artifact import Artifact, count_newlines
+from dsh.spill_agents._readback.definitions import DEFAULT_COUNT
+from dsh.spill_agents._readback.page import HUGE, Answer, Page
 from dsh.spill_policy.text import char_start, clip_head, clip_tail, decode
 
 # The most that a tail fetches just to number its lines.
 _NUMBERING_BYTES = 512 * 1024
 # The rest of a character that a range cuts.
 _CHAR = 3
-_LABEL_BYTES = len(_wording.piece(HUGE, HUGE, HUGE) + ":\n")
+_LABEL_BYTES = len(wording.piece(HUGE, HUGE, HUGE) + ":\n")
 
 
 async def read(
@@ -22,13 +22,13 @@ async def read(
 ) -> Answer:
     """Answer a read. A model that must send every argument sends 0 for those it has no use for."""
     if artifact.size == 0:
-        return Answer(_wording.EMPTY)
+        return Answer(wording.EMPTY)
     if tail:
         if line > 1:
-            raise SpillError(_wording.LINE_AND_TAIL)
+            raise SpillError(wording.LINE_AND_TAIL)
         end = artifact.offset(byte) if byte and byte < artifact.size else artifact.size
         if end == 0:
-            return Answer(_wording.footer(_wording.bytes_before(0)))
+            return Answer(wording.footer(wording.bytes_before(0)))
         return await _backwards(artifact, page, abs(tail), end)
     ahead = page.room + 2 * _CHAR
     if byte := artifact.offset(byte):
@@ -42,7 +42,7 @@ async def read(
         line = max(line + await artifact.line_count() + 1 if line < 0 else line, 1)
         start = await artifact.offset_of(line, ahead=ahead)
         if start == artifact.size:
-            raise SpillError(_wording.no_such_line(await artifact.line_count()))
+            raise SpillError(wording.no_such_line(await artifact.line_count()))
         data, inside = await artifact.read(start, start + ahead), False
     return _forwards(page, data, start, artifact.size, line, count if count > 0 else DEFAULT_COUNT, inside)
 
@@ -58,14 +58,14 @@ def _forwards(page: Page, data: bytes, start: int, size: int, line: int, count: 
     end = start + sum(map(len, lines[:shown])) + shown
     line += shown
     if end >= size:
-        return page.answer(rows, _wording.footer(_wording.end_of_output(newline=end == size)))
+        return page.answer(rows, wording.footer(wording.end_of_output(newline=end == size)))
     # A line that might fit the next page is kept whole, unless that would waste most of this one.
     if shown < len(lines) and left > page.room // 2:
         head = clip_head(lines[shown], left - _LABEL_BYTES)
         rows.append(_piece(line, end, head))
         then = page.call(byte=end + len(head))
-        return page.answer(rows, _wording.footer(_wording.goes_on(line), then=then))
-    return page.answer(rows, _wording.footer(_wording.bytes_after(size - end), then=page.call(line=line)))
+        return page.answer(rows, wording.footer(wording.goes_on(line), then=then))
+    return page.answer(rows, wording.footer(wording.bytes_after(size - end), then=page.call(line=line)))
 
 
 async def _backwards(artifact: Artifact, page: Page, count: int, end: int) -> Answer:
@@ -92,10 +92,10 @@ async def _backwards(artifact: Artifact, page: Page, count: int, end: int) -> An
         piece = clip_tail(lines[-shown - 1], left - _LABEL_BYTES)
         start -= len(piece) + 1
         rows.insert(0, _piece(last - shown, start, piece))
-    footer = _wording.footer(
-        _wording.end_of_output(newline=body != data) if end == artifact.size else "",
-        _wording.FROM_THE_END if line < 0 else "",
-        _wording.bytes_before(start),
+    footer = wording.footer(
+        wording.end_of_output(newline=body != data) if end == artifact.size else "",
+        wording.FROM_THE_END if line < 0 else "",
+        wording.bytes_before(start),
         then=page.call(tail=count, byte=start) if start else None,
     )
     return page.answer(rows, footer)
@@ -107,7 +107,7 @@ def _numbered(lines: list[bytes], first: int) -> list[str]:
 
 
 def _piece(line: int, start: int, data: bytes) -> str:
-    return f"{_wording.piece(line, start, start + max(len(data), 1))}:{decode(data)}"
+    return f"{wording.piece(line, start, start + max(len(data), 1))}:{decode(data)}"
 
 
 def _fit(rows: list[str], room: int) -> tuple[int, int]:

@@ -6,12 +6,12 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import NamedTuple
 
-from dsh.spill_agents import _wording
-from dsh.spill_agents._artifact import BLOCK, STRIDE, Artifact, in_order
-from dsh.spill_agents._definitions import DEFAULT_CONTEXT
-from dsh.spill_agents._hits import NEAR, Block, Hit, Search
-from dsh.spill_agents._page import Answer, Page, size_of
-from dsh.spill_agents._pattern import Pattern
+from dsh.spill_agents._readback import wording
+from dsh.spill_agents._readback.artifact import BLOCK, STRIDE, Artifact, in_order
+from dsh.spill_agents._readback.definitions import DEFAULT_CONTEXT
+from dsh.spill_agents._readback.grep.hits import NEAR, Block, Hit, Search
+from dsh.spill_agents._readback.grep.pattern import Pattern
+from dsh.spill_agents._readback.page import Answer, Page, size_of
 
 # How much is searched at once. Up to four copies of it are made.
 _STEP = 512 * 1024
@@ -66,23 +66,23 @@ async def grep(
             for hit in hits:
                 shown = [row.show(first_line) for row in hit.rows]
                 if rows and context > 0 and first_line + hit.rows[0].line > last_line + 1:
-                    shown.insert(0, _wording.GROUP_BREAK)
+                    shown.insert(0, wording.GROUP_BREAK)
                 left -= size_of("\n".join(shown)) + 1
                 if left < 0:
                     then = page.call(byte=hit.start)
-                    return page.answer(rows, _wording.footer(_wording.MORE_MATCHES, caveat, then=then))
+                    return page.answer(rows, wording.footer(wording.MORE_MATCHES, caveat, then=then))
                 rows += shown
                 cursor, last_line = hit.end, first_line + hit.rows[-1].line
             if compiled.unbounded and step.cuts_a_line:
-                caveat = _wording.reach_tip(reach)
+                caveat = wording.reach_tip(reach)
             resume = max(cursor, step.own.stop) if done else cursor
             if resume < artifact.size and time.monotonic() > deadline:
-                note = _wording.search_timed_out(max_seconds)
-                return page.answer(rows, _wording.footer(note, caveat, then=page.call(byte=resume)), 2)
+                note = wording.search_timed_out(max_seconds)
+                return page.answer(rows, wording.footer(note, caveat, then=page.call(byte=resume)), 2)
     if rows:
-        return page.answer(rows, _wording.footer(_wording.NO_MORE_MATCHES, caveat))
-    note = _wording.NO_MORE_MATCHES if byte else _wording.NO_MATCH
-    return page.answer([], _wording.footer(note, compiled.tip, caveat), 1)
+        return page.answer(rows, wording.footer(wording.NO_MORE_MATCHES, caveat))
+    note = wording.NO_MORE_MATCHES if byte else wording.NO_MATCH
+    return page.answer([], wording.footer(note, compiled.tip, caveat), 1)
 
 
 async def _steps(

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import stringzilla  # type: ignore[import-not-found]
 
 from dsh.spill import SpillError, SpillInfo, SpillLocator, SpillNotFoundError, SpillReader
-from dsh.spill_agents import _wording
+from dsh.spill_agents._readback import wording
 
 _T = TypeVar("_T")
 
@@ -112,7 +112,7 @@ class Artifact:
     def offset(self, byte: int) -> int:
         """Return the offset that a `byte` argument means. A negative one counts from the end."""
         if byte > 0 and byte >= self.size:
-            raise SpillError(_wording.no_such_byte(self.size))
+            raise SpillError(wording.no_such_byte(self.size))
         return max(self.size + byte, 0) if byte < 0 else byte
 
     async def fetch(self, start: int, end: int) -> bytes:

@@ -1,4 +1,4 @@
-"""The words that the model reads in answers and errors. The tools' descriptions are in `_definitions`."""
+"""The words that the model reads in answers and errors. The tools' descriptions are in `definitions`."""
 
 import json
 from collections.abc import Mapping

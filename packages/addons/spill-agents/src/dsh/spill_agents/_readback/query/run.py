@@ -17,12 +17,12 @@ from pathlib import Path
 from typing import IO
 
 from dsh.spill import SpillError
-from dsh.spill_agents import _wording
-from dsh.spill_agents._artifact import BLOCK, Artifact, in_order
-from dsh.spill_agents._page import Answer, Page
+from dsh.spill_agents._readback import wording
+from dsh.spill_agents._readback.artifact import BLOCK, Artifact, in_order
+from dsh.spill_agents._readback.page import Answer, Page
 from dsh.spill_policy.text import ESCAPE, char_start, clip_head, decode, encode
 
-_SCRIPT = Path(__file__).with_name("_jq_process.py")
+_SCRIPT = Path(__file__).with_name("child.py")
 _FILTER_FAILED = 5
 # The rest of a character that a range cuts.
 _CHAR = 3
@@ -48,7 +48,7 @@ async def query(
 ) -> Answer:
     """Answer a query with its result from offset `byte` on: one line of compact JSON for each value."""
     if artifact.size > limits.document:
-        raise SpillError(_wording.document_too_large(artifact.size, limits.document))
+        raise SpillError(wording.document_too_large(artifact.size, limits.document))
     byte = max(byte, 0)
     first = max(byte - _CHAR, 0)
     request = {
@@ -59,8 +59,8 @@ async def query(
         "seconds": math.ceil(limits.seconds) + 1,
         "memory": limits.memory,
         "jq_folder": jq_folder(),
-        "no_modules": _wording.NO_MODULES,
-        "no_inputs": _wording.NO_INPUTS,
+        "no_modules": wording.NO_MODULES,
+        "no_inputs": wording.NO_INPUTS,
         "escape": ESCAPE.pattern.decode(),
         "failed": _FILTER_FAILED,
     }
@@ -70,36 +70,36 @@ async def query(
     shown = clip_head(data, page.room)
     if shown != data:
         shown = shown[: shown.rfind(b"\n") + 1] or shown
-        footer = _wording.footer(_wording.MORE_RESULTS, then=page.call(byte=first + skipped + len(shown)))
+        footer = wording.footer(wording.MORE_RESULTS, then=page.call(byte=first + skipped + len(shown)))
         return page.answer([decode(shown).removesuffix("\n")], footer)
     text = decode(data).removesuffix("\n")
     if status == 0:
-        return Answer(text or (_wording.NO_MORE_RESULTS if byte else _wording.NO_RESULT))
+        return Answer(text or (wording.NO_MORE_RESULTS if byte else wording.NO_RESULT))
     failure = _explain(status, errors, limits, filter)
     if not text:
         raise SpillError(failure)
-    return page.answer([text], _wording.footer(failure), 2)
+    return page.answer([text], wording.footer(failure), 2)
 
 
 def _explain(status: int, errors: bytes, limits: QueryLimits, filter: str) -> str:
     if status != _FILTER_FAILED:
         starved = b"cannot allocate memory" in errors or b"MemoryError" in errors
-        return _wording.query_out_of_memory(limits.memory) if starved else _wording.query_crashed(status)
+        return wording.query_out_of_memory(limits.memory) if starved else wording.query_crashed(status)
     failure = json.loads(errors.splitlines()[-1])
     stage, message = failure["stage"], failure["message"]
     if stage == "compile" and "'" in filter and "INVALID_CHARACTER" in message:
-        return _wording.SINGLE_QUOTES
+        return wording.SINGLE_QUOTES
     if stage == "compile":
         # jq goes on to quote the program, which is not quite what the model sent.
         message = re.split(r" at <top-level>|\n", message.removeprefix("jq: error: "))[0]
         if re.search(r"unexpected (import|include|module)\b", message):
-            message = _wording.NO_MODULES
+            message = wording.NO_MODULES
         elif "unexpected ')'" in message and ")" not in filter:
-            message = _wording.UNFINISHED
+            message = wording.UNFINISHED
     message = decode(clip_head(encode(" ".join(message.removeprefix("parse error: ").split())), 100))
     if failure.get("line"):
-        return _wording.records_failed(stage, message, failure["line"], failure["count"])
-    return _wording.jq_failed(stage, message)
+        return wording.records_failed(stage, message, failure["line"], failure["count"])
+    return wording.jq_failed(stage, message)
 
 
 async def _run(artifact: Artifact, request: bytes, seconds: float) -> tuple[int, bytes, bytes]:
@@ -120,7 +120,7 @@ async def _run(artifact: Artifact, request: bytes, seconds: float) -> tuple[int,
                 await asyncio.wrap_future(thread.submit(file.write, block))
         return await asyncio.wrap_future(thread.submit(_supervise, file, seconds, abandoned))
     except OSError as error:
-        raise SpillError(_wording.query_cannot_start(error.strerror)) from error
+        raise SpillError(wording.query_cannot_start(error.strerror)) from error
     finally:
         abandoned.set()
         thread.submit(file.close)
@@ -142,4 +142,4 @@ def _supervise(file: IO[bytes], seconds: float, abandoned: threading.Event) -> t
                 output, errors = jq.communicate(timeout=0.05)
                 return jq.returncode, output, errors
         jq.kill()
-    raise SpillError(_wording.query_timed_out(seconds))
+    raise SpillError(wording.query_timed_out(seconds))

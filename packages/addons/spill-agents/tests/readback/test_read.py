@@ -45,7 +45,7 @@ async def test_following_the_continuations_returns_every_byte_once(
 ):
     rng = random.Random(seed)
     block_sizes(rng.choice([1, 7, 64, 1000]), rng.choice([50, 300]))
-    monkeypatch.setattr("dsh.spill_agents._read._NUMBERING_BYTES", rng.choice([0, 3000, 10**6]))
+    monkeypatch.setattr("dsh.spill_agents._readback.read._NUMBERING_BYTES", rng.choice([0, 3000, 10**6]))
     data, cap, count = random_text(rng), rng.choice([1024, 1500, 4096]), rng.choice([1, 3, 200])
     locator = shelf.put(data)
 
@@ -131,7 +131,7 @@ async def test_a_tail_that_does_not_fit_keeps_the_end(shelf):
 
 
 async def test_the_cache_forgets_the_oldest_artifact(shelf, monkeypatch):
-    monkeypatch.setattr("dsh.spill_agents._artifact._CACHE_MARKS", 1000)
+    monkeypatch.setattr("dsh.spill_agents._readback.artifact._CACHE_MARKS", 1000)
     tools, locators = SpillTools(shelf), [shelf.put(numbered(50_000)) for _ in range(5)]
     for locator in locators:
         await tools.read(locator, line=49_000)

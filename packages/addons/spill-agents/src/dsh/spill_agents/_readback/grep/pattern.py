@@ -6,8 +6,8 @@ from collections.abc import Callable
 import re2
 
 from dsh.spill import SpillError
-from dsh.spill_agents import _wording
-from dsh.spill_agents._literals import WordFinder, required_words
+from dsh.spill_agents._readback import wording
+from dsh.spill_agents._readback.grep.literals import WordFinder, required_words
 from dsh.spill_policy.text import decode, encode
 
 # RE2's worst case for each byte grows with the size of its program.
@@ -38,14 +38,14 @@ class Pattern:
 
     def __init__(self, source: str, *, ignore_case: bool, literal: bool) -> None:
         if not source:
-            raise SpillError(_wording.EMPTY_PATTERN)
+            raise SpillError(wording.EMPTY_PATTERN)
         if len(source) > _MAX_PROGRAM:
-            raise SpillError(_wording.PATTERN_TOO_LARGE)
+            raise SpillError(wording.PATTERN_TOO_LARGE)
         tokens = [] if literal else _TOKEN.findall(source)
         if r"\C" in tokens:
-            raise SpillError(_wording.bad_pattern(r"\C can split a character", r"\C"))
+            raise SpillError(wording.bad_pattern(r"\C can split a character", r"\C"))
         if any(map(_BARE_CLASS.fullmatch, tokens)):
-            raise SpillError(_wording.BARE_CLASS)
+            raise SpillError(wording.BARE_CLASS)
         expression = source if literal else _rewrite(tokens)
         options = re2.Options()
         options.case_sensitive = not ignore_case
@@ -61,7 +61,7 @@ class Pattern:
             raise _explain(decode(error.args[0]), source) from None
         self.size: int = self._regex.programsize
         if self.size > _MAX_PROGRAM:
-            raise SpillError(_wording.PATTERN_TOO_LARGE)
+            raise SpillError(wording.PATTERN_TOO_LARGE)
         units = _TOKEN.findall(re.escape(source) if literal else expression)
         self._fold = ignore_case or any(unit.startswith("(?") and "i" in unit for unit in units)
         self._words = required_words(units, fold=self._fold)
@@ -121,16 +121,16 @@ def _rewrite(tokens: list[str]) -> str:
 
 
 def _tip(source: str, tokens: list[str]) -> str:
-    if tip := _wording.tip([*source, *tokens]):
+    if tip := wording.tip([*source, *tokens]):
         return tip
     if not source.isascii() and (r"\b" in tokens or r"\w" in tokens):
-        return _wording.ASCII_TIP
-    return _wording.BYTE_TIP if _HIGH_BYTE.search(source) else ""
+        return wording.ASCII_TIP
+    return wording.BYTE_TIP if _HIGH_BYTE.search(source) else ""
 
 
 def _explain(fault: str, source: str) -> SpillError:
     if "too large" in fault:
-        return SpillError(_wording.PATTERN_TOO_LARGE)
+        return SpillError(wording.PATTERN_TOO_LARGE)
     fault = fault.replace("(?m:^)", "^").replace("(?m:$)", "$")
     culprit = fault.partition(": ")[2]
-    return SpillError(_wording.bad_pattern(fault, source[max(source.rfind(culprit), 0) :]))
+    return SpillError(wording.bad_pattern(fault, source[max(source.rfind(culprit), 0) :]))

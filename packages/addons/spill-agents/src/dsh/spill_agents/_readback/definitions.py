@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from dsh.spill import SpillError
-from dsh.spill_agents import _wording
-from dsh.spill_agents._page import HUGE
+from dsh.spill_agents._readback import wording
+from dsh.spill_agents._readback.page import HUGE
 
 
 @dataclass(frozen=True)
@@ -98,8 +98,8 @@ def parse(tool: str, arguments: object) -> dict[str, Any]:
             continue
         if name not in known:
             raise SpillError(f"There is no argument {name!a:.40}. Send only these: {names}.")
-        if value == _wording.AS_BEFORE:
-            raise SpillError(_wording.send_again(name))
+        if value == wording.AS_BEFORE:
+            raise SpillError(wording.send_again(name))
         kind = known[name][0]
         if value == "" and kind != "string":
             continue

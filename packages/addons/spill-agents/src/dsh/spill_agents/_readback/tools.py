@@ -18,13 +18,13 @@ from dsh.spill import (
     SpillReader,
     SpillRef,
 )
-from dsh.spill_agents import _wording
-from dsh.spill_agents._artifact import Artifact, Index, IndexCache
-from dsh.spill_agents._definitions import ToolDefinition, define, parse
-from dsh.spill_agents._grep import grep
-from dsh.spill_agents._page import Answer, Page
-from dsh.spill_agents._query import QueryLimits, jq_folder, query
-from dsh.spill_agents._read import read
+from dsh.spill_agents._readback import wording
+from dsh.spill_agents._readback.artifact import Artifact, Index, IndexCache
+from dsh.spill_agents._readback.definitions import ToolDefinition, define, parse
+from dsh.spill_agents._readback.grep.search import grep
+from dsh.spill_agents._readback.page import Answer, Page
+from dsh.spill_agents._readback.query.run import QueryLimits, jq_folder, query
+from dsh.spill_agents._readback.read import read
 
 # The arguments that say where a page starts. The next call repeats all the others.
 _PLACE = ("line", "tail", "byte")
@@ -84,7 +84,7 @@ class SpillTools:
         self._authorize = authorize
         self._prefix = prefix
         self._limits = QueryLimits(max_seconds, max_query_memory, max_query_bytes)
-        self._format_call = format_call or _wording.tool_call
+        self._format_call = format_call or wording.tool_call
         self._can_query = jq_folder() is not None
         self._definitions = define(prefix, query=self._can_query)
         self._indexes = IndexCache()
@@ -96,7 +96,7 @@ class SpillTools:
 
     def hint(self, ref: SpillRef) -> str:
         """Return advice that names these tools, for `SpillPolicy(hint=tools.hint)`."""
-        return _wording.hint(self._prefix, query=self._can_query and ref.bytes <= self._limits.document)
+        return wording.hint(self._prefix, query=self._can_query and ref.bytes <= self._limits.document)
 
     async def grep(
         self,
@@ -165,9 +165,7 @@ class SpillTools:
         """Do `call`, and return the outcome with the text."""
         names = [definition.name for definition in self._definitions]
         if name not in names:
-            raise SpillError(
-                _wording.NO_JQ if name == self._prefix + "query" else _wording.no_such_tool(names)
-            )
+            raise SpillError(wording.NO_JQ if name == self._prefix + "query" else wording.no_such_tool(names))
         tool = name.removeprefix(self._prefix)
         given = parse(tool, arguments)
         artifact = await self._open(given.pop("locator"), session)

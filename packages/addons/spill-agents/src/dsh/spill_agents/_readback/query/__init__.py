@@ -1,0 +1,1 @@
+"""The query tool: `run` starts and watches a process, in which `child` runs the jq filter."""
