@@ -8,10 +8,11 @@ from functools import partial
 import click
 
 from dsh.spill import SessionId, SpillReader
-from dsh.spill_cli._options import cap_option, open_store, store_option
+from dsh.spill_cli._commands.options import cap_option, store_option
 from dsh.spill_cli._proxy.catalog import Catalog
 from dsh.spill_cli._proxy.process import run_proxy
 from dsh.spill_cli._proxy.relay import Relay
+from dsh.spill_cli._store import open_store
 from dsh.spill_policy import SpillPolicy
 
 

@@ -12,7 +12,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import NamedTuple, Self
 
-from dsh.spill_cli._posix import takes_at_once
+from dsh.spill_cli._os import takes_at_once
 
 MAX_MESSAGE_BYTES = 256 * 2**20
 _BLOCK = 2**16

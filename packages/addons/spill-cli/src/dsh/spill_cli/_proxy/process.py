@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any
 
-from dsh.spill_cli import _posix
+from dsh.spill_cli._os import posix as _posix
 from dsh.spill_cli._proxy.pipes import MAX_MESSAGE_BYTES, Ends, Outlet, read_lines, start_thread
 from dsh.spill_cli._proxy.relay import Relay
 from dsh.spill_cli._terminal import warn

@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 import click
 
 from dsh.spill import SessionId
-from dsh.spill_cli._options import Size, open_local_store, store_option
-from dsh.spill_cli._posix import print_bytes
+from dsh.spill_cli._commands.options import Size, store_option
+from dsh.spill_cli._os import print_bytes
+from dsh.spill_cli._store import open_local_store
 from dsh.spill_cli._terminal import human_size, printable, warn
 from dsh.spill_local import LocalArtifact
 

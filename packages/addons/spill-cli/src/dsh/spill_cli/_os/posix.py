@@ -1,4 +1,4 @@
-"""Every call that needs POSIX: signals, process groups and waiting on a descriptor."""
+"""The OS interface on Linux and macOS: signals, process groups and `select`."""
 
 import asyncio
 import os
@@ -8,6 +8,7 @@ import subprocess
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import Self
 
 from dsh.spill_cli._terminal import warn
 
@@ -142,3 +143,56 @@ def group_killed_at_exit(pid: int) -> Iterator[None]:
         start_new_session=True,
     ):
         yield
+
+
+class Server:
+    """A program with a pipe on its stdin and another on its stdout, which gets none of our signals.
+
+    It and all that it starts are killed when the `with` block ends, or when we are killed inside it.
+    The caller owns the descriptors `stdin` and `stdout`, and closes them.
+    """
+
+    def __init__(self, command: Sequence[str]) -> None:
+        with server_pipes() as (self.stdin, self.stdout, its_stdin, its_stdout):
+            self._process = subprocess.Popen(
+                command, stdin=its_stdin, stdout=its_stdout, start_new_session=True
+            )
+        # No handler sees SIGKILL, so a shell waits for its input to close, as it does however we end.
+        script = 'read _; kill -s KILL -- "-$1" 2>/dev/null'
+        self._guard = subprocess.Popen(
+            ["/bin/sh", "-c", script, "dsh-spill-guard", str(self._process.pid)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self._guard.communicate()
+        self._process.wait()
+
+    def wait(self) -> int:
+        """Block until the program itself exits, and return its status as a shell reports it."""
+        return exit_status(self._process.wait())
+
+    def terminate(self) -> None:
+        """Ask it, and all that it started, to stop."""
+        signal_group(self._process.pid, signal.SIGTERM)
+
+
+@contextmanager
+def server_pipes() -> Iterator[tuple[int, int, int, int]]:
+    """Yield our ends of a server's stdin and stdout, then its own, which are closed afterwards."""
+    its_stdin, stdin = os.pipe()
+    stdout, its_stdout = os.pipe()
+    try:
+        yield stdin, stdout, its_stdin, its_stdout
+    except BaseException:
+        os.close(stdin)
+        os.close(stdout)
+        raise
+    finally:
+        os.close(its_stdin)
+        os.close(its_stdout)

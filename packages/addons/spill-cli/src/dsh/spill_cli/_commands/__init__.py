@@ -1,4 +1,7 @@
-"""The command group, and how a failure reaches the user."""
+"""The table of subcommands, and how a failure reaches the user.
+
+Each subcommand is a click command with its own name, in the module that the table gives.
+"""
 
 import importlib
 import logging
@@ -9,19 +12,20 @@ from typing import NoReturn
 import click
 
 from dsh.spill import SpillError
+from dsh.spill_cli._errors import UsageError
 from dsh.spill_cli._terminal import WarningHandler, warn
 
 # A command's module is imported only when it is used, so that each starts quickly.
 _COMMANDS = {
-    "run": "_capture",
-    "pipe": "_capture",
-    "grep": "_readback",
-    "read": "_readback",
-    "query": "_readback",
-    "cat": "_readback",
+    "run": "_commands.capture",
+    "pipe": "_commands.capture",
+    "grep": "_commands.readback",
+    "read": "_commands.readback",
+    "query": "_commands.readback",
+    "cat": "_commands.readback",
     "mcp": "_proxy",
-    "ls": "_upkeep",
-    "prune": "_upkeep",
+    "ls": "_commands.upkeep",
+    "prune": "_commands.upkeep",
 }
 
 
@@ -59,6 +63,6 @@ def main() -> NoReturn:
         sys.exit(130)
     except click.ClickException as error:
         warn(error.format_message())
-    except (SpillError, OSError) as error:
+    except (UsageError, SpillError, OSError) as error:
         warn(str(error))
     sys.exit(2)

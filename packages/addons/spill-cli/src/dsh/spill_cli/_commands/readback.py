@@ -10,8 +10,9 @@ import click
 
 from dsh.spill import SpillLocator, SpillReader
 from dsh.spill_agents import SpillTools
-from dsh.spill_cli._options import cap_option, open_store, portable, store_option
-from dsh.spill_cli._posix import print_bytes
+from dsh.spill_cli._commands.options import cap_option, store_option
+from dsh.spill_cli._os import print_bytes
+from dsh.spill_cli._store import open_store, portable
 from dsh.spill_cli._terminal import printable
 
 _OPERANDS = ("pattern", "filter", "locator")

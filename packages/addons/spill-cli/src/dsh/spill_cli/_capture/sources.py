@@ -8,12 +8,13 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from dsh.spill_cli._posix import STOP_SIGNALS, GroupWitness, exit_status, readable
+from dsh.spill_cli._os import STOP_SIGNALS, exit_status
+from dsh.spill_cli._os.posix import GroupWitness, readable
 from dsh.spill_cli._terminal import warn
 
 _CHUNK = 1024 * 1024
 _TICK = 0.1
-# How long a stopped command gets to exit, and its background jobs to write more.
+# Seconds that a stopped command gets to exit, and that its background jobs get to write more.
 _GRACE = 2.0
 # Wrappers such as `timeout` and `uv run` can deliver one request to stop twice within this time.
 _ECHO = 0.5
@@ -96,14 +97,14 @@ class Command:
         while self._signals:
             signum = self._signals.popleft()
             if self._witness.also_reached(self._process.pid, signum):
-                # The command's own children got it too, and may have last words after it has gone.
+                # The command's own children got it too, and may still write after it has exited.
                 self._linger = _GRACE
             else:
                 self._process.send_signal(signum)
             if signum in STOP_SIGNALS:
                 now = time.monotonic()
                 self._stopped_at = min(self._stopped_at, now)
-                # Asked once, a command may take its time. Asked again, it must not hold its output hostage.
+                # After one signal a command may take its time. After a second, it is killed.
                 if now - self._stopped_at > _ECHO:
                     self._kill_at = min(self._kill_at, now + _GRACE)
         if time.monotonic() > self._kill_at:

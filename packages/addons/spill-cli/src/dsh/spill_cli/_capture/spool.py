@@ -4,7 +4,7 @@ import io
 import tempfile
 from typing import BinaryIO, Self
 
-from dsh.spill_cli._posix import print_bytes
+from dsh.spill_cli._os import print_bytes
 from dsh.spill_cli._terminal import warn
 
 # Output that is within the usual caps never touches the disk.

@@ -9,11 +9,12 @@ from typing import Any, BinaryIO
 import click
 
 from dsh.spill import CallId, SessionId
-from dsh.spill_cli._encoding import checked, converted
-from dsh.spill_cli._options import Size, cap_option, open_store, portable, store_option
-from dsh.spill_cli._posix import STOP_SIGNALS, USER_SIGNALS, caught_signals, launch_failure, print_bytes
-from dsh.spill_cli._sources import Command, Input
-from dsh.spill_cli._spool import Spool
+from dsh.spill_cli._capture.encoding import checked, converted
+from dsh.spill_cli._capture.sources import Command, Input
+from dsh.spill_cli._capture.spool import Spool
+from dsh.spill_cli._commands.options import Size, cap_option, store_option
+from dsh.spill_cli._os import STOP_SIGNALS, USER_SIGNALS, caught_signals, launch_failure, print_bytes
+from dsh.spill_cli._store import open_store, portable
 from dsh.spill_cli._terminal import Progress, warn
 from dsh.spill_policy import SpillPolicy, ToolCall
 
