@@ -16,7 +16,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
-          # The API check compares against release tags.
+          # The API check needs the commit of the last release.
           fetch-depth: 0
           persist-credentials: false
       - uses: actions/setup-python@v6
