@@ -1,4 +1,8 @@
-"""Requests to the bucket, each under the deadline and failing only with the seam's errors."""
+"""Sends requests to the bucket.
+
+A request fails if it makes no progress for `stall_timeout` seconds. obstore's errors become
+`SpillStorageError` or `SpillNotFoundError`, with messages that are safe to show to a model.
+"""
 
 import asyncio
 import io
@@ -19,31 +23,31 @@ from dsh.spill_s3._shutdown import tracked
 _T = TypeVar("_T")
 logger = logging.getLogger("dsh.spill_s3")
 
-# The least that counts as progress: in a download, and in an upload whose server still answers.
+# The bytes that must move in each `stall_timeout`, for a download and for an upload.
 _DOWNLOAD_STEP = 16 * 1024
 _UPLOAD_STEP = 128 * 1024
-# Beyond any object, and within what servers parse as an offset.
-_FAR = 2**62
+# Larger than any object, but small enough for servers to parse.
+_MAX_OFFSET = 2**62
 
 
 class Client:
     def __init__(self, store: S3Store | MemoryStore, stall_timeout: float) -> None:
         self.store = store
-        self._seconds = stall_timeout
+        self._stall_timeout = stall_timeout
 
     async def size(self, key: str) -> int:
-        with _faults(reading=True):
-            return (await self._answer(obstore.head_async(self.store, key)))["size"]
+        with _as_spill_errors(reading=True):
+            return (await self._wait_for(obstore.head_async(self.store, key)))["size"]
 
-    async def read(self, key: str, start: int = 0, length: int = _FAR) -> bytes:
+    async def read(self, key: str, start: int = 0, length: int = _MAX_OFFSET) -> bytes:
         """Return a range of an object, in one request unless the range is empty."""
-        if length == 0 or start >= _FAR:
+        if length == 0 or start >= _MAX_OFFSET:
             await self.size(key)
             return b""
-        with _faults(reading=True):
-            span = (start, min(start + length, _FAR))
+        with _as_spill_errors(reading=True):
+            span = (start, min(start + length, _MAX_OFFSET))
             try:
-                response = await self._answer(obstore.get_async(self.store, key, options={"range": span}))
+                response = await self._wait_for(obstore.get_async(self.store, key, options={"range": span}))
             except GenericError:
                 # A range that starts at the end has no error type of its own.
                 if start >= await self.size(key):
@@ -53,7 +57,7 @@ class Client:
             pieces = response.stream(min_chunk_size=_DOWNLOAD_STEP)
             first, end = response.range
             while data.tell() < end - first:
-                data.write(await self._answer(anext(pieces)))
+                data.write(await self._wait_for(anext(pieces)))
             return data.getvalue()
 
     async def create(self, key: str, data: bytes | bytearray, content_type: str) -> None:
@@ -71,26 +75,28 @@ class Client:
         time in proportion to its size.
         """
         sending = tracked(upload)
-        limit = self._seconds * max(1, math.ceil(size / _UPLOAD_STEP))
-        watching: asyncio.Future[object] = asyncio.create_task(self._watch(key))
-        with _faults(reading=False):
+        limit = self._stall_timeout * max(1, math.ceil(size / _UPLOAD_STEP))
+        watching: asyncio.Future[object] = asyncio.create_task(self._wait_for_silence(key))
+        with _as_spill_errors(reading=False):
             try:
                 await asyncio.wait([sending, watching], timeout=limit, return_when=asyncio.FIRST_COMPLETED)
                 if not sending.done():
-                    raise SpillStorageError(_wording.stalled(self._seconds if watching.done() else limit))
+                    raise SpillStorageError(
+                        _wording.stalled(self._stall_timeout if watching.done() else limit)
+                    )
                 sending.result()
             finally:
                 sending.cancel()
                 watching.cancel()
 
-    async def _watch(self, key: str) -> None:
-        """Return once the server has been silent for the length of the deadline."""
+    async def _wait_for_silence(self, key: str) -> None:
+        """Return once the server has been silent for `stall_timeout` seconds."""
         with suppress(TimeoutError):
             while True:
-                async with asyncio.timeout(self._seconds):
-                    await asyncio.sleep(self._seconds / 4)
-                    while not await self._is_up(key):  # noqa: ASYNC110 (only asking can tell)
-                        await asyncio.sleep(self._seconds / 10)
+                async with asyncio.timeout(self._stall_timeout):
+                    await asyncio.sleep(self._stall_timeout / 4)
+                    while not await self._is_up(key):  # noqa: ASYNC110 (there is no event to await)
+                        await asyncio.sleep(self._stall_timeout / 10)
 
     async def _is_up(self, key: str) -> bool:
         try:
@@ -99,20 +105,20 @@ class Client:
             return isinstance(error, FileNotFoundError | PermissionDeniedError)
         return True
 
-    async def _answer(self, request: Awaitable[_T]) -> _T:
+    async def _wait_for(self, request: Awaitable[_T]) -> _T:
         # Unlike asyncio.timeout, this accepts an answer that came while other code held up the loop.
         future = tracked(request)
         try:
-            await asyncio.wait([future], timeout=self._seconds)
+            await asyncio.wait([future], timeout=self._stall_timeout)
             if not future.done():
-                raise SpillStorageError(_wording.stalled(self._seconds))
+                raise SpillStorageError(_wording.stalled(self._stall_timeout))
             return future.result()
         finally:
             future.cancel()
 
 
 @contextmanager
-def _faults(*, reading: bool) -> Iterator[None]:
+def _as_spill_errors(*, reading: bool) -> Iterator[None]:
     try:
         yield
     except SpillError:

@@ -27,22 +27,22 @@ def build_store(url: str, options: Mapping[str, Any], *, machine_credentials: bo
         raise ValueError("write the store's URL as s3://BUCKET/PREFIX, with no endpoint, key or query in it")
     given = _settings({**(options.get("config") or {}), **options})
     given.pop("config", None)
-    ambient = _settings({name: value for name, value in os.environ.items() if name.startswith("AWS_")})
+    environment = _settings({name: value for name, value in os.environ.items() if name.startswith("AWS_")})
 
     if machine_credentials is None:
         machine_credentials = os.environ.get(_OPT_IN, "").lower() in ("1", "true", "yes")
     if "credential_provider" not in given:
-        _check_keys(ambient | given, machine_credentials)
+        _check_keys(environment | given, machine_credentials)
 
-    # The deadline is on progress, so obstore's 30 s for a whole request must not apply.
+    # We time out on lack of progress, so obstore's 30 s for a whole request must not apply.
     client: dict[str, Any] = {"timeout": timedelta(days=1)}
-    if endpoint := _endpoint(given, ambient):
-        # Under the name that obstore puts first, or a variable would outrank an argument.
+    if endpoint := _endpoint(given, environment):
+        # obstore prefers this name to the others, so under another a variable could override an argument.
         given["aws_endpoint_url_s3"] = endpoint
-        client["allow_http"] = ambient.get("allow_http", endpoint.lower().startswith("http:"))
+        client["allow_http"] = environment.get("allow_http", endpoint.lower().startswith("http:"))
     if "allow_http" in given:
         client["allow_http"] = given.pop("allow_http")
-    if bundle := ambient.get("ca_bundle"):
+    if bundle := environment.get("ca_bundle"):
         client["root_certificate"] = _read_bundle(bundle)
     given["client_options"] = client | given.get("client_options", {})
     given.setdefault("retry_config", _RETRIES)
@@ -73,10 +73,10 @@ def _check_keys(settings: Mapping[str, Any], machine_credentials: bool) -> None:
             raise ValueError(f"AWS_{name.upper()} holds a line ending or another control code; remove it")
 
 
-def _endpoint(given: dict[str, Any], ambient: Mapping[str, str]) -> str | None:
-    """Take the endpoint out of `given`, or else find it in `ambient`."""
+def _endpoint(given: dict[str, Any], environment: Mapping[str, str]) -> str | None:
+    """Take the endpoint out of `given`, or else find it in `environment`."""
     found = [given.pop(name) for name in _ENDPOINT_NAMES if name in given]
-    found += [ambient[name] for name in _ENDPOINT_NAMES if name in ambient]
+    found += [environment[name] for name in _ENDPOINT_NAMES if name in environment]
     if found and not _ENDPOINT.fullmatch(found[0]):
         raise ValueError("write the S3 endpoint (AWS_ENDPOINT_URL) as https://HOST[:PORT], or unset it")
     return found[0] if found else None

@@ -14,11 +14,11 @@ _T = TypeVar("_T")
 
 # A thread finishes with a request a moment after Python sees it end, and nothing signals when.
 _GRACE_SECONDS = 0.05
-# Enough for an abandoned save to tidy up.
+# Enough for an abandoned save to clean up.
 _LONGEST_WAIT = 2.5
 
 _open: set[asyncio.Future[Any]] = set()
-_quiet_at = 0.0
+_idle_at = 0.0
 
 
 def tracked(request: Awaitable[_T]) -> asyncio.Future[_T]:
@@ -30,13 +30,13 @@ def tracked(request: Awaitable[_T]) -> asyncio.Future[_T]:
 
 
 def _ended(future: asyncio.Future[Any]) -> None:
-    global _quiet_at
-    _quiet_at = time.monotonic() + _GRACE_SECONDS
+    global _idle_at
+    _idle_at = time.monotonic() + _GRACE_SECONDS
     _open.discard(future)
 
 
 @atexit.register
-def _wait_for_quiet() -> None:
+def _wait_until_idle() -> None:
     give_up = time.monotonic() + _LONGEST_WAIT
-    while (_open or time.monotonic() < _quiet_at) and time.monotonic() < give_up:
+    while (_open or time.monotonic() < _idle_at) and time.monotonic() < give_up:
         time.sleep(0.005)

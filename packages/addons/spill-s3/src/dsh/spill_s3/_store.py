@@ -1,4 +1,4 @@
-"""The store, and the rules for its locators."""
+"""The store. It turns a save into an object's key, and an untrusted locator back into that key."""
 
 import asyncio
 import math

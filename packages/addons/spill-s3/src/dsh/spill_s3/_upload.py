@@ -1,4 +1,4 @@
-"""Writes one artifact: in one request if it is small, or else in parts."""
+"""Writes one artifact: first its record, then its content, in one request if it is small or else in parts."""
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Awaitable
@@ -30,7 +30,7 @@ async def upload(client: Client, key: str, record: bytes, chunks: AsyncIterable[
                 return len(first)
             return await _multipart(client, key, first, parts)
         except BaseException:
-            await _attempt(obstore.delete_async(client.store, record_key(key)))
+            await _try_cleanup(obstore.delete_async(client.store, record_key(key)))
             raise
 
 
@@ -51,7 +51,7 @@ async def _multipart(client: Client, key: str, part: bytearray, rest: AsyncItera
             part = await anext(rest, bytearray())
     except BaseException as error:
         # This is obstore's way to abort. It panics once `close` has begun, so that stays outside.
-        await _attempt(writer.__aexit__(type(error), error, None))
+        await _try_cleanup(writer.__aexit__(type(error), error, None))
         raise
     await client.send(writer.close(), key, in_flight)
     return size
@@ -70,6 +70,6 @@ async def _parts(chunks: AsyncIterable[bytes]) -> AsyncGenerator[bytearray, None
     yield part
 
 
-async def _attempt(cleanup: Awaitable[object]) -> None:
+async def _try_cleanup(cleanup: Awaitable[object]) -> None:
     with suppress(Exception):
         await asyncio.wait_for(tracked(cleanup), _CLEANUP_SECONDS)

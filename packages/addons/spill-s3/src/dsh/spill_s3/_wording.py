@@ -1,4 +1,4 @@
-"""The words that may reach a model. None holds an endpoint, a credential or a server's own message."""
+"""The messages that may reach a model. None holds an endpoint, a credential or a server's own message."""
 
 import re
 

@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from dsh.spill import SpillInfo, SpillOwner, SpillSource
-from dsh.spill_local._posix import Directory, read_at
+from dsh.spill_local._os import Directory, read_at
 
 VERSION = 1
 SESSION = re.compile(r"session-[0-9a-f]{16}")
 ARTIFACT = re.compile(r"([0-9a-f]{16})-[A-Za-z0-9._-]+")
-BOOKKEEPING = re.compile(r"\.([0-9a-f]{16})\.(?:json|part)")
+RECORD_OR_PARTIAL = re.compile(r"\.([0-9a-f]{16})\.(?:json|part)")
 
 
 def token_of(name: str) -> str:

@@ -1,4 +1,8 @@
-"""Opens an artifact from an untrusted locator."""
+"""Opens an artifact from an untrusted locator.
+
+A locator must be the root, a session directory's name and an artifact's name, and nothing else. The file
+must then agree with its record.
+"""
 
 import os
 from collections.abc import Iterator
@@ -8,7 +12,7 @@ from pathlib import Path
 from dsh.spill import SpillInfo, SpillNotFoundError
 from dsh.spill.provider import is_artifact_key
 from dsh.spill_local._format import read_record, token_of
-from dsh.spill_local._posix import Directory, read_at, touch
+from dsh.spill_local._os import Directory, read_at, touch
 
 
 def describe(root: Path, locator: str) -> SpillInfo:

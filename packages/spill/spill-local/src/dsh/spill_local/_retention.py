@@ -1,4 +1,8 @@
-"""Lists and removes artifacts. It touches only files that this format version wrote."""
+"""Lists and removes artifacts. It touches only files that this format version wrote.
+
+A sweep visits each session, and removes the artifacts that are too old and the files that a dead process
+left. If the rest exceed the quota, it then removes the least recently used.
+"""
 
 import heapq
 import logging
@@ -14,14 +18,14 @@ from typing import NamedTuple
 from dsh.spill import SpillInfo, SpillLocator, SpillStorageError
 from dsh.spill_local._format import (
     ARTIFACT,
-    BOOKKEEPING,
+    RECORD_OR_PARTIAL,
     SESSION,
     partial_name,
     read_record,
     record_name,
     token_of,
 )
-from dsh.spill_local._posix import Directory, try_lock
+from dsh.spill_local._os import Directory, try_lock
 
 logger = logging.getLogger("dsh.spill_local")
 
@@ -75,10 +79,10 @@ class Sweep:
     max_bytes: int | None = None
     only_session: str | None = None
     everything: bool = False
-    spare_newest: bool = False
+    keep_newest: bool = False
     dry_run: bool = False
     pause: Callable[[], None] = lambda: None
-    """Called between files, so that a background sweep can give way."""
+    """Called between files, so that a background sweep can let saves run."""
     _artifacts: int = 0
     _bytes: int = 0
 
@@ -87,43 +91,44 @@ class Sweep:
             kept: list[_Entry] = []
             for name, session in _sessions(root, self.only_session):
                 kept += self._expire(name, session)
-                self._tidy(root, name)
+                self._remove_if_empty(root, name)
             if self.max_bytes is not None:
                 self._evict(root, kept, sum(entry.size for entry in kept) - self.max_bytes)
         return PruneReport(artifacts=self._artifacts, bytes=self._bytes)
 
     def _expire(self, name: str, session: Directory) -> Iterator[_Entry]:
-        """Remove what is too old or abandoned, and yield what a quota must consider."""
+        """Remove what is too old or abandoned, and yield the rest if there is a quota."""
         names = set(session.names())
         oldest = None if self.max_age is None else time.time_ns() - self.max_age * 1e9
-        whole = set()
+        records_with_content = set()
         for entry in _entries(name, session, names):
             self.pause()
-            whole.add(record_name(token_of(entry.name)))
+            records_with_content.add(record_name(token_of(entry.name)))
             expired = self.everything or (oldest is not None and entry.used_ns < oldest)
             if not (expired and self._remove(session, entry)) and self.max_bytes is not None:
                 yield entry
-        for token in {match[1] for other in names - whole if (match := BOOKKEEPING.fullmatch(other))}:
+        others = names - records_with_content
+        for token in {match[1] for other in others if (match := RECORD_OR_PARTIAL.fullmatch(other))}:
             self._clear_leftovers(session, token)
 
     def _evict(self, root: Directory, entries: list[_Entry], excess: int) -> None:
         # A heap, because sorting a large root would hold the GIL for long.
         heapq.heapify(entries)
         # An artifact larger than the quota would otherwise vanish before its locator could be used.
-        while excess > 0 and len(entries) > (1 if self.spare_newest else 0):
+        while excess > 0 and len(entries) > (1 if self.keep_newest else 0):
             entry = heapq.heappop(entries)
             self.pause()
             try:
                 with root.child(entry.session) as session:
-                    settled = self._remove(session, entry)
+                    freed = self._remove(session, entry)
             except FileNotFoundError:
-                settled = True
-            if settled:
+                freed = True
+            if freed:
                 excess -= entry.size
-                self._tidy(root, entry.session)
+                self._remove_if_empty(root, entry.session)
 
     def _remove(self, session: Directory, entry: _Entry) -> bool:
-        """Remove an artifact if it is ours. Return `False` only if it stays because it is in use."""
+        """Remove an artifact, unless its format is unknown. Return `False` only if it is in use."""
         token = token_of(entry.name)
         record = read_record(session, token)
         status = session.status(entry.name)
@@ -131,7 +136,7 @@ class Sweep:
             return True
         if (status.st_mtime_ns != entry.used_ns and not self.everything) or _is_being_saved(session, token):
             return False
-        # The content goes first: a record left alone is cleared later, but content left alone never is.
+        # The content goes first: a later sweep removes a lone record, but never lone content.
         if self.dry_run or session.remove(entry.name):
             self._artifacts += 1
             self._bytes += entry.size
@@ -141,20 +146,20 @@ class Sweep:
 
     def _clear_leftovers(self, session: Directory, token: str) -> None:
         """Remove what a process that died while saving or sweeping left behind."""
-        doomed = []
+        leftovers = []
         try:
             with session.open(partial_name(token)) as fd:
                 if not try_lock(fd):
                     return
                 status = os.fstat(fd)
-                # Its only name is the partial one, so it was never published and its record may be cut short.
+                # With only one name, it was never published, and its record may be incomplete.
                 if status.st_nlink == 1 and session.status(partial_name(token)) is not None:
                     self._bytes += status.st_size
-                    doomed.append(record_name(token))
-                # Under the lock, so that a writer that has only just created the file sees it go.
-                self._discard(session, [*doomed, partial_name(token)])
+                    leftovers.append(record_name(token))
+                # We still hold the lock, so a writer that has just created the file notices and retries.
+                self._discard(session, [*leftovers, partial_name(token)])
         except FileNotFoundError:
-            # A writer removes its partial last, so the artifact is here by now or never will be.
+            # A writer removes its partial last, so the content exists by now or never will.
             record = read_record(session, token)
             if record is not None and session.status(record.name) is None:
                 self._discard(session, [record_name(token)])
@@ -164,7 +169,7 @@ class Sweep:
             if not self.dry_run and session.status(name) is not None:
                 session.remove(name)
 
-    def _tidy(self, root: Directory, session_name: str) -> None:
+    def _remove_if_empty(self, root: Directory, session_name: str) -> None:
         if not self.dry_run:
             root.remove_if_empty(session_name)
 

@@ -65,7 +65,7 @@ class LocalSpillStore(SpillStore):
             root, max_age = platformdirs.user_cache_dir("dsh-spill"), _DEFAULT_MAX_AGE
         if not os.fspath(root) or "\0" in os.fspath(root):
             raise ValueError(f"root must name a directory, not {root!r}")
-        # One spelling, so that every process on this root opens the same locators.
+        # The real path, so that processes that name this root differently still accept each other's locators.
         self._root = Path(os.path.realpath(os.path.expanduser(root)))
         self._durable = durable
         self._max_age, self._max_bytes = _limits(max_age, max_bytes)
@@ -83,14 +83,17 @@ class LocalSpillStore(SpillStore):
 
     async def save_text(self, request: SaveTextSpill, /) -> SpillRef:
         """Save text from a worker thread. A failed or cancelled save leaves no partial file."""
-        abandoned = threading.Event()
+        cancelled = threading.Event()
 
         def save() -> SpillRef:
-            with self._faults(), closing(Writer(self._root, request, durable=self._durable)) as writer:
+            with (
+                self._as_storage_errors(),
+                closing(Writer(self._root, request, durable=self._durable)) as writer,
+            ):
                 writer.open()
                 for chunk in encode_chunks(request.content):
                     writer.write(chunk)
-                    if abandoned.is_set():
+                    if cancelled.is_set():
                         raise SpillStorageError("the save was cancelled")
                 path = writer.publish()
             return self._saved(path, writer.size)
@@ -98,16 +101,16 @@ class LocalSpillStore(SpillStore):
         try:
             return await asyncio.to_thread(save)
         finally:
-            abandoned.set()
+            cancelled.set()
 
     async def save_stream(self, request: SaveStreamSpill, /) -> SpillRef:
         """Save bytes as they arrive, under the same rules."""
         writer = Writer(self._root, request, durable=self._durable)
-        # With one thread, closing waits its turn behind a write that cancellation cut loose.
+        # With one thread, closing waits for a write that is still running after a cancellation.
         thread = ThreadPoolExecutor(1, thread_name_prefix="dsh-spill-stream")
 
         async def step(action: Callable[..., _T], *args: object) -> _T:
-            with self._faults():
+            with self._as_storage_errors():
                 return await asyncio.wrap_future(thread.submit(action, *args))
 
         try:
@@ -123,19 +126,19 @@ class LocalSpillStore(SpillStore):
 
     async def describe(self, locator: SpillLocator, /) -> SpillInfo:
         """Return an artifact's record."""
-        with self._faults():
+        with self._as_storage_errors():
             return await asyncio.to_thread(_reader.describe, self._root, locator)
 
     async def read_range(self, locator: SpillLocator, /, start: int, length: int) -> bytes:
         """Return part of an artifact, and count that as a use of it."""
         if start < 0 or length < 0:
             raise ValueError(f"start and length must not be negative, not {start} and {length}")
-        with self._faults():
+        with self._as_storage_errors():
             return await asyncio.to_thread(_reader.read_range, self._root, locator, start, length)
 
     async def artifacts(self, session_id: SessionId | None = None) -> list[LocalArtifact]:
         """List the artifacts of one session or of all, oldest first. This renews none of them."""
-        with self._faults():
+        with self._as_storage_errors():
             return await asyncio.to_thread(list_artifacts, self._root, _directory_of(session_id))
 
     async def prune(
@@ -157,13 +160,13 @@ class LocalSpillStore(SpillStore):
             only_session=_directory_of(session_id),
             dry_run=dry_run,
         )
-        with self._faults():
+        with self._as_storage_errors():
             return await asyncio.to_thread(sweep.run, self._root)
 
     async def delete_session(self, session_id: SessionId, *, dry_run: bool = False) -> PruneReport:
         """Remove all that a session saved. This also ends the locators that its forks inherited."""
         sweep = Sweep(everything=True, only_session=session_name(session_id), dry_run=dry_run)
-        with self._faults():
+        with self._as_storage_errors():
             return await asyncio.to_thread(sweep.run, self._root)
 
     def _saved(self, path: str, size: int) -> SpillRef:
@@ -172,7 +175,7 @@ class LocalSpillStore(SpillStore):
         return SpillRef(locator=SpillLocator(path), bytes=size, retrieval_hint=_HINT)
 
     @contextmanager
-    def _faults(self) -> Iterator[None]:
+    def _as_storage_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:

@@ -1,4 +1,8 @@
-"""Decides when a store's limits are enforced, and does it on a thread of its own."""
+"""Enforces a store's limits in the background.
+
+The first save starts a thread. It sweeps at once, and then whenever enough time has passed or enough bytes
+have been saved. It ends when the store is dropped or the process exits.
+"""
 
 import atexit
 import logging
@@ -16,8 +20,8 @@ logger = logging.getLogger("dsh.spill_local")
 _SHORTEST_WAIT, _LONGEST_WAIT = 0.1, 3600.0
 # Sweep after saving this share of the quota. That bounds the excess, and spreads a sweep over many saves.
 _QUOTA_STEP = 0.1
-# While saves run, a sweep works and rests for these many seconds in turn, since both need the GIL.
-_WORK, _REST = 0.005, 0.045
+# While saves run, a sweep works and rests for this many seconds in turn, since both need the GIL.
+_WORK_SECONDS, _REST_SECONDS = 0.005, 0.045
 # How long an exiting process waits for a sweep. Without the wait, a short command would never sweep.
 _EXIT_WAIT = 2.0
 
@@ -36,22 +40,22 @@ class Sweeper:
         self._pid = os.getpid()
         self._changed = threading.Condition()
         self._thread: threading.Thread | None = None
-        self._unswept = 0
+        self._bytes_since_sweep = 0
         self._due = self._stopping = False
-        self._last_save = self._rested = 0.0
+        self._last_save = self._last_rest = 0.0
 
     def saved(self, size: int) -> None:
         if self._pid != os.getpid():  # A forked child inherits neither the thread nor a usable lock.
             self._reset()
         with self._changed:
             self._last_save = time.monotonic()
-            self._unswept += size
+            self._bytes_since_sweep += size
             if self._thread is None:
                 self._due = True
                 self._thread = threading.Thread(target=self._run, name="dsh-spill-sweep", daemon=True)
                 atexit.register(self._finish)
                 self._thread.start()
-            elif self._max_bytes is not None and self._unswept >= self._max_bytes * _QUOTA_STEP:
+            elif self._max_bytes is not None and self._bytes_since_sweep >= self._max_bytes * _QUOTA_STEP:
                 self._due = True
                 self._changed.notify()
 
@@ -68,9 +72,9 @@ class Sweeper:
             self._thread.join(_EXIT_WAIT)
 
     def _run(self) -> None:
-        while self._wait_for_turn():
+        while self._wait_until_due():
             sweep = Sweep(
-                max_age=self._max_age, max_bytes=self._max_bytes, spare_newest=True, pause=self._pause
+                max_age=self._max_age, max_bytes=self._max_bytes, keep_newest=True, pause=self._pause
             )
             try:
                 sweep.run(self._root)
@@ -78,16 +82,16 @@ class Sweeper:
                 logger.warning("could not sweep %s: %s", self._root, error)
         atexit.unregister(self._finish)
 
-    def _wait_for_turn(self) -> bool:
+    def _wait_until_due(self) -> bool:
         with self._changed:
             self._changed.wait_for(lambda: self._due or self._stopping, self._interval)
-            go = self._due or not self._stopping
-            self._due, self._unswept, self._rested = False, 0, time.monotonic()
-            return go
+            should_sweep = self._due or not self._stopping
+            self._due, self._bytes_since_sweep, self._last_rest = False, 0, time.monotonic()
+            return should_sweep
 
     def _pause(self) -> None:
-        # If the next sweep is due already, saves are outrunning us, and the quota matters more than they do.
-        if time.monotonic() - self._rested > _WORK and not (self._due or self._stopping):
-            if self._last_save > self._rested - _REST:
-                time.sleep(_REST)
-            self._rested = time.monotonic()
+        # If the next sweep is due already, saves are outrunning us, so do not rest.
+        if time.monotonic() - self._last_rest > _WORK_SECONDS and not (self._due or self._stopping):
+            if self._last_save > self._last_rest - _REST_SECONDS:
+                time.sleep(_REST_SECONDS)
+            self._last_rest = time.monotonic()

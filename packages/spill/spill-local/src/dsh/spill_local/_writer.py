@@ -1,4 +1,8 @@
-"""Writes one artifact, so that its name appears only when it is whole."""
+"""Writes one artifact, so that its name appears only when it is complete.
+
+The content goes into a partial file, which stays locked so that a sweep leaves it alone. Then the record is
+written, the content gets its final name by a hard link, and the partial name is removed.
+"""
 
 import os
 from contextlib import ExitStack, suppress
@@ -8,9 +12,9 @@ from pathlib import Path
 from dsh.spill import SaveStreamSpill, SaveTextSpill, SpillInfo, SpillStorageError
 from dsh.spill.provider import artifact_name, session_name
 from dsh.spill_local._format import Record, partial_name, record_name, token_of
-from dsh.spill_local._posix import Directory, touch, try_lock, write_all
+from dsh.spill_local._os import Directory, flush, touch, try_lock
 
-# Each retry needs a sweep to win a race of microseconds.
+# A sweep can remove a new directory or file in the microseconds before it is locked. Then we try again.
 _ATTEMPTS = 8
 
 
@@ -29,14 +33,15 @@ class Writer:
         missing = None
         for _ in range(_ATTEMPTS):
             try:
-                if self._claim():
+                if self._create_partial():
                     return
             except FileNotFoundError as error:  # A sweep removed the session directory while it was empty.
                 missing = error
             self.close()
         raise missing or SpillStorageError(f"another process keeps removing new files in {self._root_path}")
 
-    def _claim(self) -> bool:
+    def _create_partial(self) -> bool:
+        """Create and lock the partial file. Return `False` if a sweep got to it first."""
         hold = self._cleanup.enter_context
         self._name = artifact_name(self._request.suggested_name)
         self._partial = partial_name(token_of(self._name))
@@ -44,11 +49,10 @@ class Writer:
         self._session = hold(self._root.child(session_name(self._request.owner.session_id), create=True))
         self._fd = hold(self._session.create(self._partial))
         self._cleanup.callback(self._session.remove, self._partial)
-        # Until it is locked, a sweep takes the file for abandoned.
         return try_lock(self._fd) and os.fstat(self._fd).st_nlink > 0
 
     def write(self, data: bytes) -> None:
-        write_all(self._fd, data)
+        _write_all(self._fd, data)
         self.size += len(data)
 
     def publish(self) -> str:
@@ -59,22 +63,22 @@ class Writer:
         )
         record = record_name(token_of(self._name))
         with self._session.create(record) as fd:
-            self._cleanup.callback(self._withdraw, record)
-            write_all(fd, Record(self._name, info).encode())
+            self._cleanup.callback(self._remove_unless_published, record)
+            _write_all(fd, Record(self._name, info).encode())
             if self._durable:
-                os.fsync(fd)
-                os.fsync(self._fd)
-        # A slow stream's last write may be long past.
+                flush(fd)
+                flush(self._fd)
+        # Age counts from now, however long ago a slow stream last wrote.
         touch(self._fd)
         self._session.link(self._partial, self._name)
-        self._cleanup.callback(self._withdraw, self._name)
+        self._cleanup.callback(self._remove_unless_published, self._name)
         if self._durable:
-            self._session.sync()
-            self._root.sync()
+            self._session.flush()
+            self._root.flush()
         self._published = True
         return os.path.join(self._session.path, self._name)
 
-    def _withdraw(self, name: str) -> None:
+    def _remove_unless_published(self, name: str) -> None:
         if not self._published:
             self._session.remove(name)
 
@@ -82,3 +86,9 @@ class Writer:
         # What cannot be removed now is left for a sweep, and must not hide the save's own outcome.
         with suppress(OSError):
             self._cleanup.close()
+
+
+def _write_all(fd: int, data: bytes) -> None:
+    view = memoryview(data)
+    while view:
+        view = view[os.write(fd, view) :]

@@ -1,4 +1,8 @@
-"""Every call that needs POSIX: private directories, opened once and then used through descriptors."""
+"""The operating system interface on Linux, macOS and other POSIX systems.
+
+A directory is opened and checked once. Every later call goes through its descriptor, so nobody can swap the
+directory for another after the check.
+"""
 
 import fcntl
 import os
@@ -23,17 +27,17 @@ class Directory:
         self.path = path
         status = os.fstat(fd)
         if status.st_uid != os.geteuid():
-            fault = "belongs to another user; chown it or choose another root"
+            problem = "belongs to another user; chown it or choose another root"
         elif status.st_mode & 0o022:
-            fault = f"is writable by other users; run chmod 700 {shlex.quote(path)} or choose another root"
+            problem = f"is writable by other users; run chmod 700 {shlex.quote(path)} or choose another root"
         else:
             return
         os.close(fd)
-        raise SpillStorageError(f"{role} {path} {fault}")
+        raise SpillStorageError(f"{role} {path} {problem}")
 
     @classmethod
     def root(cls, path: Path, *, create: bool = False) -> Self:
-        """Open a store's root. The user chose this path, so the way to it is trusted."""
+        """Open a store's root. The user chose this path, so symlinks in it are followed."""
         try:
             fd = os.open(path, _DIRECTORY)
         except FileNotFoundError:
@@ -67,7 +71,7 @@ class Directory:
         return Directory(fd, path, "session directory")
 
     def has_child(self, name: str) -> bool:
-        """Tell whether `name` is a real directory of ours."""
+        """Tell whether `name` is a directory, and not a symlink, that this user owns."""
         try:
             status = os.stat(name, dir_fd=self._fd, follow_symlinks=False)
         except FileNotFoundError:
@@ -84,7 +88,7 @@ class Directory:
         return os.listdir(self._fd)
 
     def status(self, name: str) -> os.stat_result | None:
-        """Return the status of a regular file of ours, or `None` for anything else."""
+        """Return the status of a regular file that this user owns, or `None` for anything else."""
         try:
             status = os.stat(name, dir_fd=self._fd, follow_symlinks=False)
         except FileNotFoundError:
@@ -93,7 +97,7 @@ class Directory:
 
     @contextmanager
     def create(self, name: str) -> Iterator[int]:
-        """Create a private file under a name that nothing has."""
+        """Create a private file for writing. Raise `FileExistsError` if the name is taken."""
         fd = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=self._fd)
         try:
             os.fchmod(fd, 0o600)
@@ -103,10 +107,10 @@ class Directory:
 
     @contextmanager
     def open(self, name: str) -> Iterator[int]:
-        """Open a regular file of ours for reading. Anything else counts as absent."""
+        """Open a regular file that this user owns. Anything else raises `FileNotFoundError`."""
         if self.status(name) is None:
             raise FileNotFoundError(name)
-        # Should the name be swapped for a FIFO after the check, opening must not wait for a writer.
+        # If the file is swapped for a FIFO after the check, opening must not wait for a writer.
         fd = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=self._fd)
         try:
             yield fd
@@ -129,12 +133,13 @@ class Directory:
         with suppress(OSError):
             os.rmdir(name, dir_fd=self._fd)
 
-    def sync(self) -> None:
-        os.fsync(self._fd)
+    def flush(self) -> None:
+        """Return once the directory's list of names is on the disk."""
+        flush(self._fd)
 
 
 def try_lock(fd: int) -> bool:
-    """Lock a file until it is closed or its process dies. Return `False` if another has the lock."""
+    """Lock a file until it is closed or its process dies. Return `False` if it is locked already."""
     try:
         fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -142,10 +147,9 @@ def try_lock(fd: int) -> bool:
     return True
 
 
-def write_all(fd: int, data: bytes) -> None:
-    view = memoryview(data)
-    while view:
-        view = view[os.write(fd, view) :]
+def flush(fd: int) -> None:
+    """Return once a file's content is on the disk."""
+    os.fsync(fd)
 
 
 def read_at(fd: int, start: int, length: int) -> bytes:
@@ -175,5 +179,5 @@ def _make_private(name: str, parent_fd: int | None) -> None:
         os.mkdir(name, 0o700, dir_fd=parent_fd)
     except FileExistsError:
         return
-    # The umask may have taken bits that we need.
+    # The umask may have removed the owner's own permissions.
     os.chmod(name, 0o700, dir_fd=parent_fd)
