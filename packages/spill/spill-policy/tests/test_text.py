@@ -2,7 +2,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dsh.spill_policy.text import char_start, clip_head, clip_tail, decode, split_lines, strip_escapes
+from dsh.spill_policy.text import (
+    HIDDEN_STARTS,
+    LineIndex,
+    char_start,
+    clip_head,
+    clip_tail,
+    decode,
+    mask_hidden,
+    split_lines,
+    strip_escapes,
+    strip_hidden,
+    visible,
+)
 
 PIECES = [
     b"a",
@@ -54,7 +66,7 @@ def test_lines_end_at_newline_only(data, lines):
 
 
 @pytest.mark.parametrize(
-    ("data", "visible"),
+    ("data", "stripped"),
     [
         (b"\x1b[1;31merror\x1b[0m: x", b"error: x"),
         (b"\x1b]8;;file:///a\x1b\\link\x1b]8;;\x07", b"link"),
@@ -62,5 +74,52 @@ def test_lines_end_at_newline_only(data, lines):
         (b"\x1b]0;open\nnext\x07", b"0;open\nnext\x07"),
     ],
 )
-def test_escapes_are_stripped_and_newlines_kept(data, visible):
-    assert strip_escapes(data) == visible
+def test_escapes_are_stripped_and_newlines_kept(data, stripped):
+    assert strip_escapes(data) == stripped
+
+
+@pytest.mark.parametrize(
+    ("data", "shown"),
+    [
+        (b"N\bNA\bAM\bME\bE _\bf_\bi", b"NAME fi"),
+        ("a語\x1b[0m\b\b\bc".encode(), b"c"),
+        (b"a\n\bb", b"a\nb"),
+        (b"\x0ca\x00\x07\tb\x7f", b"a\tb"),
+        ("\ufeffa\x85é".encode(), "aé".encode()),
+        (b"1%\r2%\r\x1b[K\r\ncaf\xe9\r\n", b"1%\r2%\ncaf\xe9\n"),
+    ],
+)
+def test_what_a_terminal_would_not_show_is_hidden(data, shown):
+    assert strip_hidden(data) == shown
+
+
+def test_a_visible_line_is_valid_utf_8_without_returns():
+    assert visible(b"\x1b[1mcaf\xe9x\b\r") == b"caf\\xe9"
+
+
+TERMINAL = [b"\b", b"\r", b"\0", b"\x1b", b"\x1b[0m", b"[1m", b"\x1b]0;", b"\x07", b"\xc2", "\ufeff".encode()]
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=400)
+@given(st.lists(st.sampled_from(PIECES + TERMINAL), max_size=12).map(b"".join))
+def test_the_mask_marks_exactly_the_hidden_bytes(data):
+    masked, shown = mask_hidden(data), strip_hidden(data)
+    assert bytes(byte for byte, kept in zip(data, masked, strict=True) if kept) == shown
+    assert shown.count(b"\n") == data.count(b"\n")
+    assert shown == data or set(data) & set(HIDDEN_STARTS)
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.lists(mixed_bytes, max_size=4), st.integers(0, 9))
+def test_the_line_index_leads_to_the_block_of_any_offset_or_line(parts, block_size):
+    index, data = LineIndex(), b"".join(parts)
+    for part in parts:
+        index.add(b"\n" + part + b"\n", 1, 1 + len(part), block_size=block_size)
+    assert index.end[1:] == (len(data), data.count(b"\n") + 1)
+    for offset, byte in enumerate(data):
+        mark = index.before_offset(offset)
+        assert 0 <= offset - mark.offset < (block_size or len(data))
+        assert mark.line == data.count(b"\n", 0, mark.offset) + 1
+        if byte == ord("\n"):
+            assert index.before_line(data.count(b"\n", 0, offset) + 2) == mark
+    assert index.before_line(index.end.line + 1) == index.end

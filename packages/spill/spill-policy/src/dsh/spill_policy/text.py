@@ -2,26 +2,50 @@
 
 Lines end at `\\n` only and count from 1, as in `grep -n` and `sed`. Offsets count stored bytes.
 A byte that is not UTF-8 shows as `\\xNN`, so it takes four bytes of a budget.
+
+Visible text is what a terminal would show. These are hidden: escape sequences, control characters other
+than tab and newline, byte order marks, and the character before a backspace. A return inside a line starts
+a redraw: a preview shows only the last state, and a search sees them all.
 """
 
 import re
+from array import array
 from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+from itertools import accumulate, islice, repeat
+from typing import NamedTuple
 
 __all__ = [
     "ESCAPE",
+    "HIDDEN_STARTS",
+    "LineIndex",
+    "Mark",
     "char_start",
     "clip_head",
     "clip_tail",
     "decode",
     "encode",
+    "mask_hidden",
     "split_lines",
     "strip_escapes",
+    "strip_hidden",
+    "visible",
 ]
 
 ESCAPE = re.compile(
     rb"\x1b(?:\[[0-?]{0,128}+[ -/]{0,8}+[@-~]|[\]P_][^\x07\x1b\n]{0,2048}+(?:\x07|\x1b\\)|[ -/]{0,8}+[0-~])"
 )
 """Matches one terminal escape sequence. A match never holds a newline and is under 4,096 bytes."""
+
+_CONTROLS = bytes(set(range(32)) - set(b"\b\t\n\r")) + b"\x7f"
+_CONTROLS_TO_NUL = bytes.maketrans(_CONTROLS, bytes(len(_CONTROLS)))
+# The C1 control characters and the byte order mark, in UTF-8.
+_WIDE_CONTROLS = re.compile(rb"\xc2[\x80-\x9f]|\xef\xbb\xbf")
+# The lookbehind tries each run once, so the cost stays linear.
+_FINAL_RETURNS = re.compile(rb"\r(?<![\r\0]\r)[\r\0]*+(?=\n)|\0(?<![\r\0]\0)[\r\0]*+(?=\n)")
+
+HIDDEN_STARTS = _CONTROLS + b"\b\r\xc2\xef"
+"""Text that holds none of these bytes has nothing hidden."""
 
 
 def encode(text: str) -> bytes:
@@ -45,6 +69,54 @@ def split_lines(data: bytes) -> list[bytes]:
 def strip_escapes(data: bytes) -> bytes:
     """Return `data` without terminal escape sequences. Line numbers do not change."""
     return ESCAPE.sub(b"", data) if b"\x1b" in data else data
+
+
+def visible(line: bytes) -> bytes:
+    """Return the visible text of one line, as valid UTF-8. Cut off any redraws first: returns are dropped."""
+    if line.isascii() and line.decode().isprintable():
+        return line
+    text = strip_hidden(line).translate(None, b"\r\n")
+    return text if text.isascii() else decode(text).encode()
+
+
+def strip_hidden(data: bytes) -> bytes:
+    """Return the visible bytes of any number of lines. Newlines stay, and so do returns inside a line."""
+    if b"\b" in data:
+        return mask_hidden(data).replace(b"\0", b"")
+    text = strip_escapes(data if data.isascii() else _WIDE_CONTROLS.sub(_nuls, data))
+    text = text.translate(None, _CONTROLS)
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n")
+    return _FINAL_RETURNS.sub(b"", text) if b"\r\n" in text else text
+
+
+def mask_hidden(data: bytes) -> bytes:
+    """Return `data` with a NUL for each byte that `strip_hidden` drops, to map offsets between the two."""
+    masked = ESCAPE.sub(_nuls, _WIDE_CONTROLS.sub(_nuls, data)).translate(_CONTROLS_TO_NUL)
+    if b"\b" in masked:
+        masked = b"\n".join(map(_apply_backspaces, masked.split(b"\n")))
+    return _FINAL_RETURNS.sub(_nuls, masked) if b"\r" in masked else masked
+
+
+def _nuls(match: re.Match[bytes]) -> bytes:
+    return bytes(len(match[0]))
+
+
+def _apply_backspaces(line: bytes) -> bytes:
+    """Mask each backspace in a line, and the character that it erases."""
+    if b"\b" not in line:
+        return line
+    characters = list(line.decode(errors="surrogateescape"))
+    shown: list[int] = []
+    for at, character in enumerate(characters):
+        if character == "\b":
+            characters[at] = "\0"
+            if shown:
+                erased = shown.pop()
+                characters[erased] = "\0" * len(characters[erased].encode(errors="surrogateescape"))
+        elif character not in "\0\r":
+            shown.append(at)
+    return "".join(characters).encode(errors="surrogateescape")
 
 
 def char_start(data: bytes, offset: int) -> int:
@@ -96,3 +168,64 @@ def _char_size(data: bytes, start: int) -> int:
 
 def _shown_size(data: bytes) -> int:
     return len(decode(data).encode())
+
+
+class Mark(NamedTuple):
+    """The start of a block in a `LineIndex`."""
+
+    block: int
+    """The block's number, from 0."""
+    offset: int
+    line: int
+    """The number of the line that holds `offset`."""
+
+
+def _count_newlines(data: bytes, start: int, end: int) -> int:
+    # `count` looks at every byte. `replace` jumps between newlines, which is faster unless lines are short.
+    block = data[start:end]
+    if block.count(b"\n", 0, 2048) > 2048 // 48:
+        return block.count(b"\n")
+    return len(block) - len(block.replace(b"\n", b""))
+
+
+class LineIndex:
+    """The line number at the start of each block of a text, so that finding a line reads only one block.
+
+    It holds no text and does no I/O. One thread may add to it while others look things up.
+
+    Args:
+        count_newlines: Counts the newlines in `data[start:end]`, for a caller that has a faster way.
+    """
+
+    def __init__(self, count_newlines: Callable[[bytes, int, int], int] = _count_newlines) -> None:
+        self._count_newlines = count_newlines
+        self._offsets = array("Q", [0])
+        self._lines = array("Q", [1])
+
+    @property
+    def end(self) -> Mark:
+        """Where the next block will start. Its `offset` is the size of what has been added."""
+        return self._mark(len(self._offsets) - 1)
+
+    def add(self, data: bytes, start: int = 0, end: int | None = None, *, block_size: int = 0) -> None:
+        """Add `data[start:end]` as the text's next block, or as several of `block_size` bytes."""
+        end = len(data) if end is None else end
+        if start < end:
+            starts = range(start, end, block_size or end - start)
+            ends = [*starts[1:], end]
+            counts = map(self._count_newlines, repeat(data), starts, ends)
+            shift = self._offsets[-1] - start
+            # Lookups go by the length of `_offsets`, so it grows last.
+            self._lines.extend(islice(accumulate(counts, initial=self._lines[-1]), 1, None))
+            self._offsets.extend([offset + shift for offset in ends])
+
+    def before_offset(self, offset: int) -> Mark:
+        """Return the start of the block that holds `offset`, or `end` if none does."""
+        return self._mark(bisect_right(self._offsets, offset) - 1)
+
+    def before_line(self, line: int) -> Mark:
+        """Return the start of the block that holds the newline before `line`, or `end` if none does."""
+        return self._mark(max(bisect_left(self._lines, line, hi=len(self._offsets)) - 1, 0))
+
+    def _mark(self, block: int) -> Mark:
+        return Mark(block, self._offsets[block], self._lines[block])
