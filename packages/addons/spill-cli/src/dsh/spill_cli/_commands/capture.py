@@ -1,6 +1,5 @@
 """The `run` and `pipe` commands."""
 
-import asyncio
 import os
 import shlex
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from typing import Any, BinaryIO
 import click
 
 from dsh.spill import CallId, SessionId
+from dsh.spill.bridge import run_sync
 from dsh.spill_cli._capture.encoding import checked, converted
 from dsh.spill_cli._capture.sources import Command, Input
 from dsh.spill_cli._capture.spool import Spool
@@ -60,7 +60,7 @@ class _Capture:
             status = source.finish()
         if self._spool.file is not None:
             call = ToolCall(session_id=self._session, tool_name=name, call_id=CallId(str(os.getpid())))
-            self._replacement = asyncio.run(self._policy.bound_file(call, self._spool.file))
+            self._replacement = run_sync(self._policy.bound_file(call, self._spool.file))
         return _CUT_SHORT if self._cut else status
 
     def print(self) -> None:

@@ -1,6 +1,5 @@
 """The `ls` and `prune` commands."""
 
-import asyncio
 import json
 import re
 from datetime import UTC, datetime
@@ -8,6 +7,7 @@ from datetime import UTC, datetime
 import click
 
 from dsh.spill import SessionId
+from dsh.spill.bridge import run_sync
 from dsh.spill_cli._commands.options import Size, store_option
 from dsh.spill_cli._os import print_bytes
 from dsh.spill_cli._store import open_local_store
@@ -38,7 +38,7 @@ def ls(location: str | None, session: SessionId | None, as_json: bool) -> None:
     The oldest comes first. AGE counts from the last use.
     """
     store = open_local_store(location)
-    artifacts = asyncio.run(store.artifacts(session))
+    artifacts = run_sync(store.artifacts(session))
     if as_json:
         _print(json.dumps([_fields(artifact) for artifact in artifacts], indent=2))
     elif not artifacts:
@@ -75,7 +75,7 @@ def prune(
         work = store.delete_session(session, dry_run=dry_run)
     else:
         work = store.prune(max_age=older_than, max_bytes=max_bytes, session_id=session, dry_run=dry_run)
-    report = asyncio.run(work)
+    report = run_sync(work)
     count = f"{report.artifacts} artifact{'' if report.artifacts == 1 else 's'}"
     size = human_size(report.bytes)
     _print(f"Would remove {count} and free {size}." if dry_run else f"Removed {count} and freed {size}.")

@@ -59,7 +59,7 @@ def caught_signals(signums: Sequence[int]) -> Iterator[deque[int]]:
 class GroupWitness:
     """Tells a signal that was sent to our whole process group, as Ctrl-C is, from one sent to us alone.
 
-    A handler cannot, so an idle process stands in the group, and dies of whatever the group gets.
+    A signal handler cannot tell. So we keep an idle process in the group, and see if the signal killed it.
     """
 
     def __init__(self) -> None:
