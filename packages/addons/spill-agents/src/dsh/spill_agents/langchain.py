@@ -1,4 +1,7 @@
-"""The adapter for LangChain's `create_agent`. It needs the `langchain` extra."""
+"""The adapter for LangChain's `create_agent`. It needs the `langchain` extra.
+
+A middleware wraps each tool call, and bounds the messages that the tool adds to the conversation.
+"""
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,8 +11,7 @@ from typing import Any, TypeAlias
 
 from dsh.spill import SessionId, SpillError
 from dsh.spill_agents import SpillTools
-from dsh.spill_agents._adapter import Adapter, Authorize, missing_extra, tool_call, warn_of_clash
-from dsh.spill_agents._adapter_output import Channels, Shape, Text, to_json
+from dsh.spill_agents.adapter import Adapter, Authorize, Channels, Shape, Text, tool_call
 from dsh.spill_policy import SpillPolicy, ToolCall
 
 try:
@@ -19,13 +21,13 @@ try:
     from langchain_core.tools import BaseTool, ToolException
     from langgraph.types import Command
 except ImportError as error:
-    raise missing_extra("langchain", error) from error
+    raise ImportError(f"install dsh-spill-agents[langchain]: {error}", name=error.name) from error
 
 __all__ = ["SpillMiddleware"]
 
 _Result: TypeAlias = ToolMessage | Command[Any]
 
-# The middleware knows the session, and other middleware stands between it and the tool.
+# Carries the session from the middleware to a read-back tool, past any middleware between them.
 _session: ContextVar[SessionId | None] = ContextVar("dsh_spill_session", default=None)
 
 
@@ -49,7 +51,7 @@ class SpillMiddleware(AgentMiddleware[Any, Any]):
         authorize: Authorize | None = None,
         prefix: str = "spill_",
     ) -> None:
-        self._adapter = Adapter(policy, session_id, authorize, prefix)
+        self._adapter = Adapter(policy, session_id=session_id, authorize=authorize, prefix=prefix)
         self.tools = [
             _ReadBackTool(
                 name=tool.name,
@@ -102,8 +104,8 @@ class SpillMiddleware(AgentMiddleware[Any, Any]):
         if not self._adapter.readable:
             return request.override(tools=others)
         taken = {tool.name for tool in others if isinstance(tool, BaseTool)}
-        if clashes := [tool.name for tool in self.tools if tool.name in taken]:
-            warn_of_clash(clashes)
+        if any(tool.name in taken for tool in self.tools):
+            self._adapter.definitions(taken)  # It warns of the clash.
         return request
 
     def _call(self, request: ToolCallRequest) -> ToolCall:
@@ -148,7 +150,7 @@ def _turn(request: ToolCallRequest) -> list[str]:
 
 
 def _ends_the_run(request: ToolCallRequest) -> bool:
-    # Beside an ordinary tool's result, that of a `return_direct` tool goes to the model too.
+    # A `return_direct` result ends the run only if every call in the turn is `return_direct`.
     direct = {tool.name: tool.return_direct for tool in request.runtime.tools}
     name = request.tool_call["name"]
     return direct.get(name, False) and all(direct.get(other, True) for other in _turn(request))
@@ -249,10 +251,10 @@ def _part(block: str | dict[str, Any]) -> object:
         case {"type": "document", "source": {"type": "text", "data": str(text)}}:
             return Text(text, lambda new: {**block, "source": {**block["source"], "data": new}})
         case {"type": "json", "json": value}:
-            return Text(to_json(value), text_block, is_json=True)
+            return Text.from_json(value, text_block)
         case {"type": "tool_reference"} | {"cachePoint": _}:
             return block
     if block.get("type") not in ("json", "search_result", "text") and not _MEDIA_KEYS.isdisjoint(block):
         return block
     # LangChain takes any record whose `type` is "file", "image" or "text" for a block, as in a file listing.
-    return Text(to_json(block), text_block, is_json=True)
+    return Text.from_json(block, text_block)

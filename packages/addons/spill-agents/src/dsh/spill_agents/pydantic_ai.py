@@ -1,4 +1,8 @@
-"""The adapter for Pydantic AI. It needs the `pydantic-ai` extra."""
+"""The adapter for Pydantic AI. It needs the `pydantic-ai` extra.
+
+A capability wraps each tool's execution and bounds what it returns. Results that arrive in other ways are
+bounded just before the next request to the model.
+"""
 
 import copy
 from collections.abc import Awaitable, Callable, Sequence
@@ -7,8 +11,7 @@ from typing import Any, Self
 
 from dsh.spill import SpillError
 from dsh.spill_agents import ToolDefinition as ReadBackDefinition
-from dsh.spill_agents._adapter import Adapter, Authorize, missing_extra, tool_call
-from dsh.spill_agents._adapter_output import Channels, Shape, Text, to_json
+from dsh.spill_agents.adapter import Adapter, Authorize, Channels, Shape, Text, tool_call
 from dsh.spill_policy import SpillPolicy, ToolCall
 
 try:
@@ -29,11 +32,11 @@ try:
     from pydantic_ai.tools import ToolDenied
     from pydantic_core import PydanticSerializationError
 except ImportError as error:
-    raise missing_extra("pydantic-ai", error) from error
+    raise ImportError(f"install dsh-spill-agents[pydantic-ai]: {error}", name=error.name) from error
 
 __all__ = ["SpillCapability"]
 
-_OURS = "dsh_spill_read_back"
+_READ_BACK = "dsh_spill_read_back"
 
 
 class SpillCapability(AbstractCapability[Any]):
@@ -54,7 +57,7 @@ class SpillCapability(AbstractCapability[Any]):
         authorize: Authorize | None = None,
         prefix: str = "spill_",
     ) -> None:
-        self._adapter = Adapter(policy, session_id, authorize, prefix)
+        self._adapter = Adapter(policy, session_id=session_id, authorize=authorize, prefix=prefix)
         self._toolset = FunctionToolset([self._tool(tool) for tool in self._adapter.definitions()])
         self._bounded: set[str] = set()
 
@@ -94,7 +97,7 @@ class SpillCapability(AbstractCapability[Any]):
         return result if bounded is whole else bounded
 
     async def process_history(self, ctx: RunContext[Any], messages: list[ModelMessage]) -> list[ModelMessage]:
-        # Errors, and results that were deferred or came from a hook, reach the model by other ways.
+        # Errors, deferred results and results that a hook supplies do not pass `wrap_tool_execute`.
         messages = list(messages)
         for index, message in reversed(list(enumerate(messages))):
             if not isinstance(message, ModelRequest):
@@ -138,7 +141,7 @@ class SpillCapability(AbstractCapability[Any]):
             run, definition.name, definition.description, dict(definition.parameters), takes_ctx=True
         )
         tool.prepare = prepare
-        tool.metadata = {_OURS: True}
+        tool.metadata = {_READ_BACK: True}
         return tool
 
 
@@ -150,11 +153,11 @@ def _exempt(tool: ToolDefinition | None) -> bool:
     if tool is None:
         return False
     # The framework reads a tool search's result from the history, to learn which tools were found.
-    return _OURS in (tool.metadata or {}) or tool.tool_kind == ToolSearchReturnPart.tool_kind
+    return _READ_BACK in (tool.metadata or {}) or tool.tool_kind == ToolSearchReturnPart.tool_kind
 
 
 class _Return(Shape[ToolReturn[Any]]):
-    """A return value, which the model gets in a part like `part`, and the content that is sent after it."""
+    """A tool's return value and its extra `content`. `part` is the message part that will carry the value."""
 
     def __init__(self, part: ToolReturnPart) -> None:
         self._part = part
@@ -173,13 +176,13 @@ class _Return(Shape[ToolReturn[Any]]):
         content = "".join(channels["content"]) if isinstance(output.content, str) else channels["content"]
         return replace(output, return_value=value, content=content or None)
 
-    def seen(self, output: ToolReturn[Any]) -> list[str]:
-        # The longest of the providers' forms: an error, or text beside files, is quoted as JSON.
+    def as_sent(self, output: ToolReturn[Any]) -> list[str]:
+        # Measure the longest form that any provider sends: some quote an error, or text beside files.
         part = replace(self._part, content=output.return_value)
         try:
             value = part.model_response_str_and_user_content()[0]
         except PydanticSerializationError:
-            return super().seen(output)
+            return super().as_sent(output)
         return [value, *(block.text for block in _content(output) if isinstance(block, Text))]
 
     def _value(self, value: Any) -> Text:
@@ -188,7 +191,7 @@ class _Return(Shape[ToolReturn[Any]]):
         try:
             text = ToolReturnPart(self._part.tool_name, value).model_response_str()
         except PydanticSerializationError:  # Such as a lone surrogate.
-            text = to_json(value)
+            text = Text.from_json(value).text
         return Text(text, lambda new: value if new == text else new, is_json=True)
 
 

@@ -1,12 +1,15 @@
-"""The adapter for Strands Agents. It needs the `strands` extra."""
+"""The adapter for Strands Agents. It needs the `strands` extra.
+
+A plugin bounds each tool result as it enters the agent's history, which is what the model reads. Code that
+calls a tool directly, and a delegate's final answer, do not read the history and get the whole result.
+"""
 
 from collections.abc import Callable
 from typing import Any
 
 from dsh.spill import SpillError
 from dsh.spill_agents import ToolDefinition
-from dsh.spill_agents._adapter import Adapter, Authorize, missing_extra, tool_call
-from dsh.spill_agents._adapter_output import Channels, Shape, Text, to_json
+from dsh.spill_agents.adapter import Adapter, Authorize, Channels, Shape, Text, tool_call
 from dsh.spill_policy import SpillPolicy
 
 try:
@@ -17,7 +20,7 @@ try:
     from strands.types.content import Message
     from strands.types.tools import ToolResult, ToolResultContent, ToolResultStatus, ToolSpec, ToolUse
 except ImportError as error:
-    raise missing_extra("strands", error) from error
+    raise ImportError(f"install dsh-spill-agents[strands]: {error}", name=error.name) from error
 
 __all__ = ["SpillPlugin"]
 
@@ -43,14 +46,13 @@ class SpillPlugin(Plugin):
         prefix: str = "spill_",
     ) -> None:
         super().__init__()
-        self._adapter = Adapter(policy, session_id, authorize, prefix)
+        self._adapter = Adapter(policy, session_id=session_id, authorize=authorize, prefix=prefix)
 
     def init_agent(self, agent: Agent) -> None:
         tools = [_ReadBackTool(self._adapter, tool) for tool in self._adapter.definitions(agent.tool_names)]
         self._offer(agent, tools)
         agent.add_hook(lambda event: self._offer(event.agent, tools), BeforeModelCallEvent)
-        # The history is what the model reads, whoever called the tool; code and a delegate's final answer
-        # get their results by other ways. This runs before a session manager stores the message.
+        # This order puts the hook before a session manager's, which stores the message.
         agent.add_hook(self._bound, MessageAddedEvent, order=HookOrder.DEFAULT - 1)
 
     def _offer(self, agent: Agent, tools: "list[_ReadBackTool]") -> None:
@@ -115,5 +117,5 @@ def _part(block: ToolResultContent) -> object:
     if "text" in block:
         return Text(block["text"], lambda new: {**block, "text": new})
     if "json" in block:
-        return Text(to_json(block["json"]), lambda new: {"text": new}, is_json=True)
+        return Text.from_json(block["json"], lambda new: {"text": new})
     return block

@@ -1,6 +1,10 @@
-"""The shapes of tool output in OpenAI Agents."""
+"""Where the text is in the results of function tools, custom tools and shells.
+
+The SDK sends most values as their `str()`. That form is measured, and the value is saved as JSON.
+"""
 
 import dataclasses
+import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -9,13 +13,13 @@ from openai.types.responses import ResponseFunctionToolCall
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from dsh.spill_agents._adapter_output import Channels, Shape, Text, to_json
+from dsh.spill_agents.adapter import Channels, Shape, Text
 
 _ANY_CALL = ResponseFunctionToolCall(type="function_call", name="", call_id="", arguments="")
 
 
 class FunctionOutput(Shape[Any]):
-    """What a function tool returns. Give `tool` if its output schema applies, as it does to no rejection."""
+    """What a function tool returns. Omit `tool` for a guardrail's message, which has no output schema."""
 
     def __init__(self, tool: FunctionTool | None = None) -> None:
         self._schema = tool.output_json_schema if tool else None
@@ -32,7 +36,7 @@ class FunctionOutput(Shape[Any]):
         blocks = list(channels["result"])
         return blocks[0] if isinstance(blocks[0], str) else blocks
 
-    def seen(self, output: Any) -> list[str]:
+    def as_sent(self, output: Any) -> list[str]:
         sent, _ = self._sent(output)
         return [sent] if isinstance(sent, str) else [item["text"] for item in sent if "text" in item]
 
@@ -60,7 +64,7 @@ def _json_or(printed: str, value: object) -> str:
         value if isinstance(value, dict | list | tuple | set | frozenset) else _printed_fields(value, printed)
     )
     try:
-        return printed if data is None else to_json(data, _jsonable)
+        return printed if data is None else json.dumps(data, ensure_ascii=False, default=_jsonable)
     except (TypeError, ValueError):  # A tuple as a key, or a cycle.
         return printed
 
@@ -75,7 +79,7 @@ def _jsonable(value: Any) -> object:
 
 
 def _printed_fields(value: Any, printed: str) -> dict[str, Any] | None:
-    """Return a record's fields, if `printed` lists them. What it hides from the model must stay hidden."""
+    """Return a record's fields if `printed` shows exactly those, so that no hidden field is revealed."""
     if isinstance(value, BaseModel):
         fields = {name: field for name, field in value.__repr_args__() if name}
     elif dataclasses.is_dataclass(value):
@@ -96,7 +100,7 @@ class PlainOutput(Shape[Any]):
     def join(self, output: Any, channels: Channels) -> Any:
         return channels["result"][0]
 
-    def seen(self, output: Any) -> list[str]:
+    def as_sent(self, output: Any) -> list[str]:
         return [str(output)]
 
 

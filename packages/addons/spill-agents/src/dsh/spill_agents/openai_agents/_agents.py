@@ -1,30 +1,28 @@
-"""The adapter for the OpenAI Agents SDK. It needs the `openai-agents` extra."""
+"""`with_spill`: copies an agent and every agent that it can hand off to.
+
+The SDK has no one hook for all tools, so each copy gets guarded copies of its tools, the read-back tools, and
+hooks that watch the model's turns. The copy's class also guards tools that appear during a run.
+"""
 
 import copy
 import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from dsh.spill_agents._adapter import Adapter, Authorize, missing_extra
+from agents import (
+    Agent,
+    AgentHooks,
+    FunctionTool,
+    FunctionToolResult,
+    Handoff,
+    ModelResponse,
+    RunContextWrapper,
+    Tool,
+)
+
+from dsh.spill_agents.adapter import Adapter, Authorize
+from dsh.spill_agents.openai_agents._guard import Guard
 from dsh.spill_policy import SpillPolicy
-
-try:
-    from agents import (
-        Agent,
-        AgentHooks,
-        FunctionTool,
-        FunctionToolResult,
-        Handoff,
-        ModelResponse,
-        RunContextWrapper,
-        Tool,
-    )
-except ImportError as error:
-    raise missing_extra("openai-agents", error) from error
-
-from dsh.spill_agents._adapter_openai_tools import Guard
-
-__all__ = ["with_spill"]
 
 _Agent = TypeVar("_Agent", bound=Agent[Any])
 
@@ -53,7 +51,9 @@ def with_spill(
         raise TypeError(f"with_spill takes an Agent and then a policy, not a {type(agent).__name__}")
     if isinstance(agent, _Spilling):
         raise ValueError(f"agent {agent.name!r} came from with_spill already; pass the original")
-    return _Copier(Guard(Adapter(policy, session_id, authorize, prefix))).copy(agent)
+    return _Copier(Guard(Adapter(policy, session_id=session_id, authorize=authorize, prefix=prefix))).copy(
+        agent
+    )
 
 
 class _Spilling:
@@ -79,11 +79,11 @@ class _Copier:
 
     def __init__(self, guard: Guard) -> None:
         self.guard = guard
-        # The original is kept so that its id stays its own.
+        # Holding the original stops Python from reusing its id.
         self._copies: dict[int, tuple[Agent[Any], Any]] = {}
 
     def branch(self) -> "_Copier":
-        """Return a copier for agents that come and go, which this one must not keep alive."""
+        """Return a copier for short-lived agents, such as clones, so that this one does not hold them."""
         branch = _Copier(self.guard)
         branch._copies = dict(self._copies)
         return branch
@@ -130,7 +130,7 @@ class _Copier:
 
 
 class _Hooks(AgentHooks[Any]):
-    """The agent's own hooks, and a look at each response: nothing else shows the calls of one turn."""
+    """Runs the agent's own hooks, and records the calls of each turn, which a guardrail cannot see."""
 
     def __init__(self, guard: Guard, theirs: AgentHooks[Any]) -> None:
         self._guard, self._theirs = guard, theirs

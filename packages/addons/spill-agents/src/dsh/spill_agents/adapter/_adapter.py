@@ -1,4 +1,7 @@
-"""What the four framework adapters share: the session, the read-back tools and the call to the policy."""
+"""The part of an adapter that is the same for every framework.
+
+`Adapter` checks the user's options, chooses the session, owns the read-back tools and calls the policy.
+"""
 
 import copy
 import logging
@@ -8,48 +11,73 @@ from typing import Generic, TypeAlias, TypeVar
 
 from dsh.spill import CallId, SessionId, SpillError, SpillInfo, SpillLocator, SpillReader, SpillRef
 from dsh.spill_agents import SpillTools, ToolDefinition
-from dsh.spill_agents._adapter_output import Bounding, Shape
+from dsh.spill_agents.adapter._bounding import Bounding
+from dsh.spill_agents.adapter._shape import AnyValue, Output, Shape
 from dsh.spill_policy import SpillPolicy, ToolCall
 
 logger = logging.getLogger("dsh.spill_agents")
 
 Authorize: TypeAlias = Callable[[SessionId | None, SpillInfo], bool | Awaitable[bool]]
+"""Tells whether a caller's session may read an artifact."""
 
-_Context = TypeVar("_Context")
-_Output = TypeVar("_Output")
-
-
-def missing_extra(extra: str, error: ImportError) -> ImportError:
-    return ImportError(f"this adapter needs the extra dsh-spill-agents[{extra}]: {error}", name=error.name)
+Context = TypeVar("Context")
 
 
-class Adapter(Generic[_Context]):
-    """The part of an adapter that knows no framework. `_Context` is what a `session_id` function gets."""
+class Adapter(Generic[Context]):
+    """Applies a policy to a framework's tool results, and provides the read-back tools.
+
+    Runs, threads and event loops can share one.
+
+    Args:
+        policy: What to spill, and where.
+        session_id: Replaces the framework's session: a string, or a function of the `Context` that the
+            adapter passes to `session`.
+        authorize: Decides whether a session may read an artifact, as in `SpillTools`.
+        prefix: The start of the read-back tools' names.
+    """
 
     def __init__(
         self,
         policy: SpillPolicy,
-        session_id: str | Callable[[_Context], str | None] | None,
-        authorize: Authorize | None,
-        prefix: str,
+        *,
+        session_id: str | Callable[[Context], str | None] | None = None,
+        authorize: Authorize | None = None,
+        prefix: str = "spill_",
     ) -> None:
         if not isinstance(policy, SpillPolicy):
             raise TypeError(f"policy must be a SpillPolicy(store), not a {type(policy).__name__}")
         if not (session_id is None or isinstance(session_id, str) or callable(session_id)):
             raise TypeError(f"session_id must be a string or a function, not {type(session_id).__name__}")
-        self.tools = SpillTools(
+        self._tools = SpillTools(
             _CurrentStore(policy), max_bytes=policy.max_inline_bytes, authorize=authorize, prefix=prefix
         )
         self._may_read = policy.store is None or isinstance(policy.store, SpillReader)
         self._policy = policy.with_default_hint(self._hint)
         self._session_id = session_id
-        self._made_up_id = uuid.uuid4().hex
+        self._own_session = uuid.uuid4().hex
+
+    @property
+    def policy(self) -> SpillPolicy:
+        """A copy of the policy, whose notices name the read-back tools."""
+        return self._policy
+
+    @property
+    def tools(self) -> SpillTools:
+        """Answers the model's calls to the read-back tools. Do not pass its answers to `bound`."""
+        return self._tools
 
     def definitions(self, taken: Collection[str] = ()) -> list[ToolDefinition]:
-        """Return the tools to register, in copies that a framework may edit. Names in `taken` are left."""
+        """Return the read-back tools to register, as copies that a framework may edit.
+
+        A tool whose name is in `taken` is left out, with a warning.
+        """
         definitions = self.tools.definitions if self._may_read else ()
         if clashes := [tool.name for tool in definitions if tool.name in taken]:
-            warn_of_clash(clashes)
+            logger.warning(
+                "the agent's own %s hides the read-back tool that notices name; "
+                "give the adapter another prefix",
+                ", ".join(clashes),
+            )
         return [copy.deepcopy(tool) for tool in definitions if tool.name not in taken]
 
     @property
@@ -57,30 +85,37 @@ class Adapter(Generic[_Context]):
         """Whether to offer the tools now. A `SpillContext` can gain or lose its store at any time."""
         return self._may_read and isinstance(self._policy.store, SpillReader)
 
-    def session(self, context: _Context, frameworks_id: object) -> SessionId | None:
-        """Return the override, or else the framework's id, or else this adapter's own."""
+    def session(self, context: Context, framework_id: object = None) -> SessionId | None:
+        """Return the user's `session_id`, or else `framework_id`, or else this adapter's own random id.
+
+        If the user's function raises, that is logged and there is no session.
+        """
         try:
             override = self._session_id(context) if callable(self._session_id) else self._session_id
         except Exception:
             # Another id would put the output in a session that the user did not choose.
             logger.warning("the session_id function failed, so the call has no session", exc_info=True)
             return None
-        ids = (override, frameworks_id, self._made_up_id)
+        ids = (override, framework_id, self._own_session)
         return SessionId(str(next(found for found in ids if found is not None)))
 
     async def bound(
-        self, call: ToolCall, output: _Output, shape: Shape[_Output], *, is_error: bool = False
-    ) -> _Output:
-        """Return `output` itself if the model may have it whole, or else a bounded copy."""
-        work = Bounding(self._policy, call, output, shape, is_error)
+        self, call: ToolCall, output: Output, shape: Shape[Output] | None = None, *, is_error: bool = False
+    ) -> Output:
+        """Return `output` itself if the model may have it whole, or else a bounded copy.
+
+        Without a `shape`, the output is a string or a JSON value, and its replacement is a string.
+        """
+        work = Bounding(self._policy, call, output, shape or AnyValue(), is_error)
         return work.finish(
             work.result and await self._policy.post_execute(call, work.result, as_sent=work.as_sent)
         )
 
     def bound_sync(
-        self, call: ToolCall, output: _Output, shape: Shape[_Output], *, is_error: bool = False
-    ) -> _Output:
-        work = Bounding(self._policy, call, output, shape, is_error)
+        self, call: ToolCall, output: Output, shape: Shape[Output] | None = None, *, is_error: bool = False
+    ) -> Output:
+        """Do `bound` from any thread, with or without a running event loop."""
+        work = Bounding(self._policy, call, output, shape or AnyValue(), is_error)
         return work.finish(
             work.result and self._policy.post_execute_sync(call, work.result, as_sent=work.as_sent)
         )
@@ -89,17 +124,10 @@ class Adapter(Generic[_Context]):
         return self.tools.hint(ref) if self.readable else ref.retrieval_hint
 
 
-def tool_call(session: SessionId | None, name: str, call_id: str | None, batch_size: int) -> ToolCall:
-    """Describe a call. Frameworks allow one with no id, and a turn that cannot be found counts 0 calls."""
+def tool_call(session: SessionId | None, name: str, call_id: str | None, batch_size: int = 1) -> ToolCall:
+    """Describe a call as a framework reports it: it may have no id, and a `batch_size` of 0 counts as 1."""
     return ToolCall(
         session_id=session, tool_name=name, call_id=CallId(call_id or ""), batch_size=max(batch_size, 1)
-    )
-
-
-def warn_of_clash(names: Collection[str]) -> None:
-    logger.warning(
-        "the agent's own %s hides the read-back tool that notices name; give the adapter another prefix",
-        ", ".join(names),
     )
 
 

@@ -1,4 +1,8 @@
-"""Guards the tools of OpenAI Agents, and makes the read-back tools."""
+"""Makes copies of tools whose output is bounded, and makes the read-back tools.
+
+A function tool gets an output guardrail, which replaces an oversized result by rejecting it. Custom tools and
+shells have no guardrails, so the function that runs them is wrapped.
+"""
 
 import copy
 import inspect
@@ -29,9 +33,8 @@ from agents.tool_context import ToolContext
 
 from dsh.spill import SessionId, SpillError
 from dsh.spill_agents import ToolDefinition
-from dsh.spill_agents._adapter import Adapter, tool_call
-from dsh.spill_agents._adapter_openai import FunctionOutput, PlainOutput, ShellOutput
-from dsh.spill_agents._adapter_output import Shape
+from dsh.spill_agents.adapter import Adapter, Shape, tool_call
+from dsh.spill_agents.openai_agents._shapes import FunctionOutput, PlainOutput, ShellOutput
 
 _Guardrail = TypeVar("_Guardrail", ToolInputGuardrail[Any], ToolOutputGuardrail[Any])
 
@@ -42,7 +45,7 @@ _DONE = "_dsh_spill_done"
 @dataclass
 class _Run:
     turns: dict[str, Sequence[Any]] = field(default_factory=dict)
-    """By call id, all the calls that the model made with it."""
+    """For each call id, all the calls of that turn."""
     originals: dict[str, object] = field(default_factory=dict)
     """By call id, the whole outputs that a `tool_use_behavior` function has yet to get."""
 
