@@ -137,7 +137,8 @@ def test_a_cancelled_text_save_leaves_nothing(store, save, files, eventually):
 
     with pytest.raises(asyncio.CancelledError):
         asyncio.run(cancel_midway())
-    assert files() == []
+    # Cancellation does not wait for the worker thread, which a stuck disk could hold for ever.
+    eventually(lambda: files() == [])
 
 
 async def test_kill_9_during_a_write_leaves_only_a_partial_that_pruning_clears(store, child, files):

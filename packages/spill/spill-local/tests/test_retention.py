@@ -135,7 +135,7 @@ def test_a_dropped_store_leaves_no_thread(root, save, eventually):
     before = set(threading.enumerate())
     store = LocalSpillStore(root, max_age=DAY)
     asyncio.run(save(store))
-    (thread,) = set(threading.enumerate()) - before
+    (thread,) = (one for one in set(threading.enumerate()) - before if one.name == "dsh-spill-sweep")
     del store
     gc.collect()
     eventually(lambda: not thread.is_alive())

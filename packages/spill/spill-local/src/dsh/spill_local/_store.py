@@ -4,9 +4,8 @@ import asyncio
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 from typing import TypeVar
@@ -23,6 +22,7 @@ from dsh.spill import (
     SpillStorageError,
     SpillStore,
 )
+from dsh.spill.bridge import run_blocking
 from dsh.spill.provider import encode_chunks, session_name
 from dsh.spill_local import _reader
 from dsh.spill_local._retention import LocalArtifact, PruneReport, Sweep, list_artifacts
@@ -32,6 +32,7 @@ from dsh.spill_local._writer import Writer
 _T = TypeVar("_T")
 _DEFAULT_MAX_AGE = timedelta(days=30)
 _HINT = "Grep this file, or read it in parts."
+_CANCELLED = "the save was cancelled"
 
 
 class LocalSpillStore(SpillStore):
@@ -86,32 +87,41 @@ class LocalSpillStore(SpillStore):
         cancelled = threading.Event()
 
         def save() -> SpillRef:
-            with (
-                self._as_storage_errors(),
-                closing(Writer(self._root, request, durable=self._durable)) as writer,
-            ):
+            with closing(Writer(self._root, request, durable=self._durable)) as writer:
                 writer.open()
                 for chunk in encode_chunks(request.content):
                     writer.write(chunk)
                     if cancelled.is_set():
-                        raise SpillStorageError("the save was cancelled")
+                        raise SpillStorageError(_CANCELLED)
                 path = writer.publish()
             return self._saved(path, writer.size)
 
         try:
-            return await asyncio.to_thread(save)
+            return await self._run(save)
         finally:
             cancelled.set()
 
     async def save_stream(self, request: SaveStreamSpill, /) -> SpillRef:
         """Save bytes as they arrive, under the same rules."""
         writer = Writer(self._root, request, durable=self._durable)
-        # With one thread, closing waits for a write that is still running after a cancellation.
-        thread = ThreadPoolExecutor(1, thread_name_prefix="dsh-spill-stream")
+        # A step may outlive a cancellation. Closing must wait for it, and no step may start afterwards.
+        lock = threading.Lock()
+        closed = False
 
         async def step(action: Callable[..., _T], *args: object) -> _T:
-            with self._as_storage_errors():
-                return await asyncio.wrap_future(thread.submit(action, *args))
+            def unless_closed() -> _T:
+                with lock:
+                    if closed:
+                        raise SpillStorageError(_CANCELLED)
+                    return action(*args)
+
+            return await self._run(unless_closed)
+
+        def close() -> None:
+            nonlocal closed
+            with lock:
+                closed = True
+                writer.close()
 
         try:
             await step(writer.open)
@@ -119,27 +129,22 @@ class LocalSpillStore(SpillStore):
                 await step(writer.write, chunk)
             path = await step(writer.publish)
         finally:
-            closed = thread.submit(writer.close)
-            thread.shutdown(wait=False)
-            await asyncio.shield(asyncio.wrap_future(closed))
+            await asyncio.shield(run_blocking(close))
         return self._saved(path, writer.size)
 
     async def describe(self, locator: SpillLocator, /) -> SpillInfo:
         """Return an artifact's record."""
-        with self._as_storage_errors():
-            return await asyncio.to_thread(_reader.describe, self._root, locator)
+        return await self._run(_reader.describe, self._root, locator)
 
     async def read_range(self, locator: SpillLocator, /, start: int, length: int) -> bytes:
         """Return part of an artifact, and count that as a use of it."""
         if start < 0 or length < 0:
             raise ValueError(f"start and length must not be negative, not {start} and {length}")
-        with self._as_storage_errors():
-            return await asyncio.to_thread(_reader.read_range, self._root, locator, start, length)
+        return await self._run(_reader.read_range, self._root, locator, start, length)
 
     async def artifacts(self, session_id: SessionId | None = None) -> list[LocalArtifact]:
         """List the artifacts of one session or of all, oldest first. This renews none of them."""
-        with self._as_storage_errors():
-            return await asyncio.to_thread(list_artifacts, self._root, _directory_of(session_id))
+        return await self._run(list_artifacts, self._root, _directory_of(session_id))
 
     async def prune(
         self,
@@ -160,24 +165,22 @@ class LocalSpillStore(SpillStore):
             only_session=_directory_of(session_id),
             dry_run=dry_run,
         )
-        with self._as_storage_errors():
-            return await asyncio.to_thread(sweep.run, self._root)
+        return await self._run(sweep.run, self._root)
 
     async def delete_session(self, session_id: SessionId, *, dry_run: bool = False) -> PruneReport:
         """Remove all that a session saved. This also ends the locators that its forks inherited."""
         sweep = Sweep(everything=True, only_session=session_name(session_id), dry_run=dry_run)
-        with self._as_storage_errors():
-            return await asyncio.to_thread(sweep.run, self._root)
+        return await self._run(sweep.run, self._root)
 
     def _saved(self, path: str, size: int) -> SpillRef:
         if self._sweeper is not None:
             self._sweeper.saved(size)
         return SpillRef(locator=SpillLocator(path), bytes=size, retrieval_hint=_HINT)
 
-    @contextmanager
-    def _as_storage_errors(self) -> Iterator[None]:
+    async def _run(self, action: Callable[..., _T], *args: object) -> _T:
+        """Run blocking file work on a worker thread."""
         try:
-            yield
+            return await run_blocking(action, *args)
         except OSError as error:
             raise SpillStorageError(
                 f"cannot use spill root {self._root}: {error.strerror or error}"
