@@ -6,7 +6,7 @@ import re2
 
 from dsh.spill import SpillError
 from dsh.spill_agents import SpillTools
-from dsh.spill_policy.text import ESCAPE, decode, split_lines
+from dsh.spill_policy.text import ESCAPE, decode, mask_hidden, split_lines, strip_hidden
 
 HIDDEN = [b"\x1b[31m", b"\x1b[0m", b"\x1b]8;;ab\x1b\\", b"\x1b]0;b\x07"]
 ATOMS = [b"a", b"b", b"ab", b"B", b" ", b"7", b"\r", b"\f", "é".encode(), "😀".encode(), *HIDDEN]
@@ -40,10 +40,8 @@ def visible_lines(data):
     """Yield each line's visible bytes, with the stored offset of each."""
     start = 0
     for line in split_lines(data):
-        hidden = {at for escape in ESCAPE.finditer(line) for at in range(*escape.span())}
-        kept = [at for at in range(len(line)) if at not in hidden]
-        text = bytes(line[at] for at in kept).removesuffix(b"\r").removesuffix(b"\r")
-        yield text, [start + at for at in kept]
+        kept = [at for at, byte in enumerate(mask_hidden(line + b"\n")[:-1]) if byte]
+        yield bytes(line[at] for at in kept), [start + at for at in kept]
         start += len(line) + 1
 
 
@@ -104,7 +102,7 @@ async def test_long_lines_show_every_match_once_at_its_offset(seed, shelf, follo
             assert [row.match for row in found] == [offsets[len(text[: m.start()].encode())] for m in matches]
             for row, match in zip(found, matches, strict=True):
                 assert match[0] in row.text
-                assert row.text == decode(ESCAPE.sub(b"", data[row.start : row.last + 1]))
+                assert row.text == decode(strip_hidden(data[row.start : row.last + 1]))
 
     monkeypatch.setattr("dsh.spill_agents._readback.grep.search._STEP", 10**6)
     in_one_block = await follow(SpillTools(shelf, max_bytes=cap), "spill_grep", arguments, cap)
@@ -171,6 +169,8 @@ async def test_the_edge_of_a_block_is_not_the_end_of_a_line(shelf):
         ("\x1b[1;31merror\x1b[0m: linker failed\n", {"pattern": "error: linker"}, "1:error: linker failed"),
         ("a\r\ndone\x1b[0m\r\x1b[K\r\nb\r\n", {"pattern": "^done$"}, "2:done"),
         ("a\r\nb \r\n", {"pattern": r"\s$"}, "2:b "),
+        ("N\bNA\bAM\bME\bE\n", {"pattern": "^NAME$"}, "1:NAME"),
+        ("\fa\x07b\x85c\n", {"pattern": "^abc"}, "1:abc"),
         ("\ufefffirst\n", {"pattern": "^first"}, "1:first"),
         ("ok\nОШИБКА Été\n", {"pattern": "ошибка éTÉ", "ignore_case": True}, "2:ОШИБКА Été"),
         ("a1\nÉ[1].*\n", {"pattern": "é[1].*", "literal": "true", "ignore_case": 1}, "2:É[1].*"),

@@ -37,6 +37,8 @@ ESCAPE = re.compile(
 )
 """Matches one terminal escape sequence. A match never holds a newline and is under 4,096 bytes."""
 
+# `in` finds a number in bytes several times faster than it finds a string.
+_BACKSPACE, _NEWLINE, _RETURN, _ESC = b"\b\n\r\x1b"
 _CONTROLS = bytes(set(range(32)) - set(b"\b\t\n\r")) + b"\x7f"
 _CONTROLS_TO_NUL = bytes.maketrans(_CONTROLS, bytes(len(_CONTROLS)))
 # The C1 control characters and the byte order mark, in UTF-8.
@@ -68,25 +70,24 @@ def split_lines(data: bytes) -> list[bytes]:
 
 def strip_escapes(data: bytes) -> bytes:
     """Return `data` without terminal escape sequences. Line numbers do not change."""
-    return ESCAPE.sub(b"", data) if b"\x1b" in data else data
+    return ESCAPE.sub(b"", data) if _ESC in data else data
 
 
 def visible(line: bytes) -> bytes:
     """Return the visible text of one line, as valid UTF-8. Cut off any redraws first: returns are dropped."""
-    if line.isascii() and line.decode().isprintable():
-        return line
     text = strip_hidden(line).translate(None, b"\r\n")
     return text if text.isascii() else decode(text).encode()
 
 
 def strip_hidden(data: bytes) -> bytes:
     """Return the visible bytes of any number of lines. Newlines stay, and so do returns inside a line."""
-    if b"\b" in data:
+    if _BACKSPACE in data:
         return mask_hidden(data).replace(b"\0", b"")
     text = strip_escapes(data if data.isascii() else _WIDE_CONTROLS.sub(_nuls, data))
     text = text.translate(None, _CONTROLS)
-    if b"\r" in text:
-        text = text.replace(b"\r\n", b"\n")
+    if _RETURN not in text or _NEWLINE not in text:
+        return text
+    text = text.replace(b"\r\n", b"\n")
     return _FINAL_RETURNS.sub(b"", text) if b"\r\n" in text else text
 
 

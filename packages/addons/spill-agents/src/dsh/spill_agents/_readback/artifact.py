@@ -1,9 +1,10 @@
-"""One artifact's bytes and line numbers, fetched from a store no further than a call needs."""
+"""One artifact's bytes and line numbers, fetched from a store no further than a call needs.
+
+An artifact never changes, so its line index is kept between calls. The index grows as blocks are fetched.
+"""
 
 import asyncio
 import threading
-from array import array
-from bisect import bisect_left
 from collections import OrderedDict, deque
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable
 from contextlib import aclosing
@@ -13,6 +14,7 @@ import stringzilla  # type: ignore[import-not-found]
 
 from dsh.spill import SpillError, SpillInfo, SpillLocator, SpillNotFoundError, SpillReader
 from dsh.spill_agents._readback import wording
+from dsh.spill_policy.text import LineIndex
 
 _T = TypeVar("_T")
 
@@ -21,9 +23,9 @@ STRIDE = 16 * 1024
 # What one request fetches in a scan. Each costs a thread hop or a round trip, and `_AHEAD` are in memory.
 BLOCK = 3 * 1024 * 1024
 _AHEAD = 3
-# The cache's size in marks of 8 bytes, and what an artifact's record counts for.
+# The cache's size in marks of 16 bytes, and how many marks an entry's own size counts for.
 _CACHE_MARKS = 512 * 1024
-_RECORD_MARKS = 256
+_ENTRY_MARKS = 256
 
 
 def count_newlines(data: bytes, start: int, end: int) -> int:
@@ -50,61 +52,59 @@ async def in_order(
         await asyncio.gather(*running, return_exceptions=True)
 
 
-class Index:
-    """What is remembered of an artifact, which never changes. It holds none of the content."""
+class Entry:
+    """What is remembered of an artifact. It holds none of the content."""
 
     def __init__(self, info: SpillInfo) -> None:
         self.info = info
-        self.marks = array("Q", [0])
-        """The number of newlines before each multiple of `STRIDE`, and before the end, as far as counted."""
-        self.weight = info.bytes // STRIDE + _RECORD_MARKS
+        self.index = LineIndex(count_newlines)
+        """It has a mark at each multiple of `STRIDE`, as far as lines have been counted."""
+        self.weight = info.bytes // STRIDE + _ENTRY_MARKS
         self._lock = threading.Lock()
 
-    @property
-    def counted(self) -> int:
-        return min((len(self.marks) - 1) * STRIDE, self.info.bytes)
-
-    def extend(self, start: int, data: bytes) -> None:
-        """Count on through `data`, which is at offset `start`, if it holds where counting stopped."""
+    def count_lines(self, start: int, data: bytes) -> None:
+        """Extend the index with `data`, which is at offset `start`, if the index ends inside it."""
+        stop = start + len(data)
+        if stop < self.info.bytes:
+            stop -= stop % STRIDE
         with self._lock:
-            first = self.counted - start
-            last = len(data) if start + len(data) == self.info.bytes else len(data) - STRIDE + 1
-            if first >= 0:
-                total = self.marks[-1]
-                for at in range(first, last, STRIDE):
-                    total += count_newlines(data, at, at + STRIDE)
-                    self.marks.append(total)
+            if (counted := self.index.end.offset) >= start:
+                self.index.add(data, counted - start, stop - start, block_size=STRIDE)
 
 
 class IndexCache:
-    """The indexes that were used last. Threads can share it."""
+    """The entries that were used last. Threads can share it."""
 
     def __init__(self) -> None:
-        self._indexes: OrderedDict[str, Index] = OrderedDict()
+        self._entries: OrderedDict[str, Entry] = OrderedDict()
         self._weight = 0
         self._lock = threading.Lock()
 
-    def get(self, locator: str) -> Index | None:
+    def get(self, locator: str) -> Entry | None:
         with self._lock:
-            if locator in self._indexes:
-                self._indexes.move_to_end(locator)
-            return self._indexes.get(locator)
+            if locator in self._entries:
+                self._entries.move_to_end(locator)
+            return self._entries.get(locator)
 
-    def add(self, locator: str, index: Index) -> None:
+    def add(self, locator: str, info: SpillInfo) -> Entry:
         with self._lock:
-            if self._indexes.setdefault(locator, index) is index:
-                self._weight += index.weight
-            while self._weight > _CACHE_MARKS and len(self._indexes) > 1:
-                self._weight -= self._indexes.popitem(last=False)[1].weight
+            if locator not in self._entries:
+                self._entries[locator] = Entry(info)
+                self._weight += self._entries[locator].weight
+            entry = self._entries[locator]
+            while self._weight > _CACHE_MARKS and len(self._entries) > 1:
+                self._weight -= self._entries.popitem(last=False)[1].weight
+            return entry
 
 
 class Artifact:
     """An artifact for the length of one call."""
 
-    def __init__(self, store: SpillReader, locator: SpillLocator, index: Index) -> None:
+    def __init__(self, store: SpillReader, locator: SpillLocator, entry: Entry) -> None:
         self.locator = locator
-        self.size = index.info.bytes
-        self.index = index
+        self.size = entry.info.bytes
+        self.index = entry.index
+        self._entry = entry
         self._store = store
         self._fetched = False
         self._held = (0, b"")
@@ -133,11 +133,11 @@ class Artifact:
 
     def hold(self, start: int, data: bytes) -> None:
         """Count the lines of fetched data, and keep it for the next `read`."""
-        self.index.extend(start, data)
+        self._entry.count_lines(start, data)
         self._held = (start, data)
 
     async def read(self, start: int, end: int) -> bytes:
-        """Do `fetch`, unless the bytes are in hand."""
+        """Do `fetch`, unless the bytes are held already."""
         held_start, held = self._held
         if held_start <= start and min(end, self.size) <= held_start + len(held):
             return held[start - held_start : end - held_start]
@@ -146,41 +146,40 @@ class Artifact:
         return data
 
     async def line_at(self, offset: int, *, ahead: int = 0) -> int:
-        """Return the number of the line that holds `offset`, and have `ahead` bytes from there in hand."""
-        mark = offset // STRIDE
-        await self.count_to(mark * STRIDE)
-        data = await self.read(mark * STRIDE, offset + ahead)
-        return self.index.marks[mark] + count_newlines(data, 0, offset % STRIDE) + 1
+        """Return the number of the line that holds `offset`, and hold `ahead` bytes from there."""
+        await self.count_to(offset - offset % STRIDE)
+        mark = self.index.before_offset(offset)
+        data = await self.read(mark.offset, offset + ahead)
+        return mark.line + count_newlines(data, 0, offset - mark.offset)
 
     async def line_count(self) -> int:
         return await self.line_at(self.size - 1)
 
     async def offset_of(self, line: int, *, ahead: int) -> int:
-        """Return where a line starts, or `size` if there is none, with `ahead` bytes from there in hand."""
+        """Return where a line starts, or `size` if there is none, and hold `ahead` bytes from there."""
         if line == 1:
             return 0
-        marks = self.index.marks
-        while marks[-1] < line - 1 and (counted := self.index.counted) < self.size:
+        while (end := self.index.end).line < line:
+            if end.offset == self.size:
+                return self.size
             # Guess from the lines so far, and go no further than that: on a remote store each byte costs.
-            guess = counted * line // (marks[-1] + 1)
-            await self.count_to(guess + guess // 32 + 4 * STRIDE, newlines=line - 1)
-        if marks[-1] < line - 1:
-            return self.size
-        mark = bisect_left(marks, line - 1) - 1
-        data = await self.read(mark * STRIDE, (mark + 1) * STRIDE + ahead)
-        return mark * STRIDE + len(data) - len(data.split(b"\n", line - 1 - marks[mark])[-1])
+            guess = end.offset * line // end.line
+            await self.count_to(guess + guess // 32 + 4 * STRIDE, line=line)
+        mark = self.index.before_line(line)
+        data = await self.read(mark.offset, mark.offset + STRIDE + ahead)
+        return mark.offset + len(data) - len(data.split(b"\n", line - mark.line)[-1])
 
-    async def count_to(self, end: int, newlines: int | None = None) -> None:
-        """Extend the index to `end`, or until it has passed that many newlines."""
+    async def count_to(self, end: int, line: int | None = None) -> None:
+        """Extend the index to offset `end`, or until it has reached `line`."""
         end = min(end + -end % STRIDE, self.size)
-        if end <= self.index.counted:
+        if end <= self.index.end.offset:
             return
 
         async def fetch(start: int) -> tuple[int, bytes]:
             return start, await self.fetch(start, min(start + BLOCK, end))
 
-        async with aclosing(in_order(fetch, range(self.index.counted, end, BLOCK))) as blocks:
+        async with aclosing(in_order(fetch, range(self.index.end.offset, end, BLOCK))) as blocks:
             async for start, data in blocks:
                 self.hold(start, data)
-                if newlines is not None and self.index.marks[-1] >= newlines:
+                if line is not None and self.index.end.line >= line:
                     return

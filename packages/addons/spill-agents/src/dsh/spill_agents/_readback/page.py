@@ -1,4 +1,4 @@
-"""The frame of an answer: its budget, and the call that continues it."""
+"""What every tool is told about its answer: the limits, the room for rows, and how to write the next call."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -8,11 +8,11 @@ from dsh.spill import SpillError
 from dsh.spill_agents._readback import wording
 from dsh.spill_policy.text import decode, encode
 
-Argument = str | int | bool
-FormatCall = Callable[[str, Mapping[str, Argument]], str]
+Value = str | int | bool
+FormatCall = Callable[[str, Mapping[str, Value]], str]
 
-# No number in an answer is longer, since arguments are held to this.
-HUGE = 10**15
+# Arguments are clamped to this, so no number in an answer is longer.
+MAX_NUMBER = 10**15
 # The most that a footer takes beside its call, with a newline to spare for whoever prints the answer.
 _FOOTER_BYTES = 200
 
@@ -26,6 +26,15 @@ class Answer:
     """As grep exits: 1 if a search found nothing, 2 if an error or a limit cut the work short, or else 0."""
 
 
+@dataclass(frozen=True)
+class Limits:
+    """The limits on the work behind one answer."""
+
+    seconds: float
+    query_memory: int
+    query_bytes: int
+
+
 def size_of(text: str) -> int:
     return len(encode(text))
 
@@ -36,20 +45,23 @@ class Page:
     `kept` are the arguments that the next call repeats.
     """
 
-    def __init__(self, max_bytes: int, format_call: FormatCall, name: str, kept: dict[str, Argument]) -> None:
+    def __init__(
+        self, max_bytes: int, limits: Limits, format_call: FormatCall, name: str, kept: dict[str, Value]
+    ) -> None:
+        self.limits = limits
         self._format_call, self._name, self._kept = format_call, name, kept
-        reserved = size_of(self.call(tail=HUGE, byte=HUGE))
+        reserved = size_of(self.call(tail=MAX_NUMBER, byte=MAX_NUMBER))
         texts = {key: size_of(value) for key, value in kept.items() if isinstance(value, str)}
         for key in sorted(texts, key=lambda key: -texts[key]):
             if reserved > max_bytes // 2:
                 self._kept = self._kept | {key: wording.AS_BEFORE}
-                reserved = size_of(self.call(tail=HUGE, byte=HUGE))
+                reserved = size_of(self.call(tail=MAX_NUMBER, byte=MAX_NUMBER))
         self.room = max_bytes - reserved - _FOOTER_BYTES
         """The bytes left for rows, each with its newline."""
         if self.room < 256:
             raise SpillError(f"A cap of {max_bytes} bytes leaves no room for an answer; raise it.")
 
-    def call(self, **changed: Argument) -> str:
+    def call(self, **changed: Value) -> str:
         return decode(encode(self._format_call(self._name, self._kept | changed)))
 
     def answer(self, rows: Iterable[str], footer: str, status: Literal[0, 1, 2] = 0) -> Answer:

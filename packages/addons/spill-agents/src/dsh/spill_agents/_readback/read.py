@@ -1,4 +1,4 @@
-"""Reading lines, forwards from a place or backwards from the end."""
+"""The read tool. It fetches one page of bytes, after a place or before the end, and numbers its lines."""
 
 from bisect import bisect_right
 from itertools import accumulate
@@ -6,20 +6,18 @@ from itertools import accumulate
 from dsh.spill import SpillError
 from dsh.spill_agents._readback import wording
 from dsh.spill_agents._readback.artifact import Artifact, count_newlines
-from dsh.spill_agents._readback.definitions import DEFAULT_COUNT
-from dsh.spill_agents._readback.page import HUGE, Answer, Page
+from dsh.spill_agents._readback.page import MAX_NUMBER, Answer, Page
 from dsh.spill_policy.text import char_start, clip_head, clip_tail, decode
 
+DEFAULT_COUNT = 200
 # The most that a tail fetches just to number its lines.
 _NUMBERING_BYTES = 512 * 1024
 # The rest of a character that a range cuts.
 _CHAR = 3
-_LABEL_BYTES = len(wording.piece(HUGE, HUGE, HUGE) + ":\n")
+_LABEL_BYTES = len(wording.piece(MAX_NUMBER, MAX_NUMBER, MAX_NUMBER) + ":\n")
 
 
-async def read(
-    artifact: Artifact, page: Page, *, line: int = 1, count: int = 0, tail: int = 0, byte: int = 0
-) -> Answer:
+async def read(artifact: Artifact, page: Page, *, line: int, count: int, tail: int, byte: int) -> Answer:
     """Answer a read. A model that must send every argument sends 0 for those it has no use for."""
     if artifact.size == 0:
         return Answer(wording.EMPTY)
@@ -71,7 +69,7 @@ def _forwards(page: Page, data: bytes, start: int, size: int, line: int, count: 
 async def _backwards(artifact: Artifact, page: Page, count: int, end: int) -> Answer:
     """Show as much as fits of the last `count` lines before offset `end`, favouring the last."""
     first = max(end - page.room - 2 * _CHAR, 0)
-    if first - artifact.index.counted <= _NUMBERING_BYTES or artifact.size - first > _NUMBERING_BYTES:
+    if first - artifact.index.end.offset <= _NUMBERING_BYTES or artifact.size - first > _NUMBERING_BYTES:
         line = await artifact.line_at(first, ahead=end - first + _CHAR)
         data = await artifact.read(first, end + _CHAR)
     else:

@@ -1,12 +1,9 @@
-"""The read-back tools: from a model's call to an artifact that it may open."""
+"""`SpillTools`: checks a model's call, opens the artifact if the caller may read it, and runs the tool."""
 
-import asyncio
-import contextvars
 import inspect
 import math
 import re
 from collections.abc import Awaitable, Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from dsh.spill import (
@@ -18,13 +15,12 @@ from dsh.spill import (
     SpillReader,
     SpillRef,
 )
+from dsh.spill.bridge import run_sync
 from dsh.spill_agents._readback import wording
-from dsh.spill_agents._readback.artifact import Artifact, Index, IndexCache
-from dsh.spill_agents._readback.definitions import ToolDefinition, define, parse
-from dsh.spill_agents._readback.grep.search import grep
-from dsh.spill_agents._readback.page import Answer, Page
-from dsh.spill_agents._readback.query.run import QueryLimits, jq_folder, query
-from dsh.spill_agents._readback.read import read
+from dsh.spill_agents._readback.artifact import Artifact, Entry, IndexCache
+from dsh.spill_agents._readback.definitions import TOOLS, ToolDefinition
+from dsh.spill_agents._readback.page import Answer, Limits, Page
+from dsh.spill_agents._readback.query.run import jq_folder
 
 # The arguments that say where a page starts. The next call repeats all the others.
 _PLACE = ("line", "tail", "byte")
@@ -83,10 +79,11 @@ class SpillTools:
         self._max_bytes = max_bytes
         self._authorize = authorize
         self._prefix = prefix
-        self._limits = QueryLimits(max_seconds, max_query_memory, max_query_bytes)
+        self._limits = Limits(max_seconds, max_query_memory, max_query_bytes)
         self._format_call = format_call or wording.tool_call
         self._can_query = jq_folder() is not None
-        self._definitions = define(prefix, query=self._can_query)
+        self._tools = {prefix + tool.name: tool for tool in TOOLS if self._can_query or tool.name != "query"}
+        self._definitions = tuple(tool.define(prefix) for tool in self._tools.values())
         self._indexes = IndexCache()
 
     @property
@@ -96,7 +93,7 @@ class SpillTools:
 
     def hint(self, ref: SpillRef) -> str:
         """Return advice that names these tools, for `SpillPolicy(hint=tools.hint)`."""
-        return wording.hint(self._prefix, query=self._can_query and ref.bytes <= self._limits.document)
+        return wording.hint(self._prefix, query=self._can_query and ref.bytes <= self._limits.query_bytes)
 
     async def grep(
         self,
@@ -154,30 +151,29 @@ class SpillTools:
 
     def call_sync(self, name: str, arguments: Mapping[str, Any], *, session: SessionId | None = None) -> str:
         """Do `call` from any thread, with or without a running event loop."""
-        context = contextvars.copy_context()
-        with ThreadPoolExecutor(1, thread_name_prefix="dsh-spill") as thread:
-            work = self.call(name, arguments, session=session)
-            return thread.submit(lambda: context.run(asyncio.run, work)).result()
+        return run_sync(self.call(name, arguments, session=session))
 
     async def answer(
         self, name: str, arguments: Mapping[str, Any], *, session: SessionId | None = None
     ) -> Answer:
         """Do `call`, and return the outcome with the text."""
-        names = [definition.name for definition in self._definitions]
-        if name not in names:
-            raise SpillError(wording.NO_JQ if name == self._prefix + "query" else wording.no_such_tool(names))
-        tool = name.removeprefix(self._prefix)
-        given = parse(tool, arguments)
+        if name not in self._tools:
+            raise SpillError(
+                wording.NO_JQ if name == self._prefix + "query" else wording.no_such_tool(self._tools)
+            )
+        tool = self._tools[name]
+        given = tool.parse(arguments)
         artifact = await self._open(given.pop("locator"), session)
-        kept = {key: value for key, value in given.items() if key not in _PLACE}
-        page = Page(self._max_bytes, self._format_call, name, {"locator": artifact.locator, **kept})
+        kept = {
+            key: value
+            for key, value in given.items()
+            if key not in _PLACE and value != tool.arguments[key].default
+        }
+        page = Page(
+            self._max_bytes, self._limits, self._format_call, name, {"locator": artifact.locator, **kept}
+        )
         try:
-            if tool == "read":
-                answer = await read(artifact, page, **given)
-            elif tool == "grep":
-                answer = await grep(artifact, page, self._limits.seconds, **given)
-            else:
-                answer = await query(artifact, page, self._limits, **given)
+            answer = await tool.run(artifact, page, **given)
         except SpillError:
             await artifact.confirm()
             raise
@@ -188,21 +184,17 @@ class SpillTools:
         # A locator is opaque and may itself end in a dot or a bracket, so it is first tried as it came.
         locator = SpillLocator(sent)
         try:
-            index = await self._index(locator)
+            entry = await self._entry(locator)
         except SpillNotFoundError:
             locator = SpillLocator(sent.strip(_WRAPPING).removeprefix("Full text:").strip(_WRAPPING))
             if locator == sent:
                 raise
-            index = await self._index(locator)
+            entry = await self._entry(locator)
         if self._authorize is not None:
-            allowed = self._authorize(session, index.info)
+            allowed = self._authorize(session, entry.info)
             if not (await allowed if inspect.isawaitable(allowed) else allowed):
                 raise SpillNotFoundError.gone()
-        return Artifact(self._store, locator, index)
+        return Artifact(self._store, locator, entry)
 
-    async def _index(self, locator: SpillLocator) -> Index:
-        index = self._indexes.get(locator)
-        if index is None:
-            index = Index(await self._store.describe(locator))
-            self._indexes.add(locator, index)
-        return index
+    async def _entry(self, locator: SpillLocator) -> Entry:
+        return self._indexes.get(locator) or self._indexes.add(locator, await self._store.describe(locator))

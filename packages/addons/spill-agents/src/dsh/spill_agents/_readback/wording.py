@@ -1,7 +1,7 @@
 """The words that the model reads in answers and errors. The tools' descriptions are in `definitions`."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 AS_BEFORE = "<as before>"
 EMPTY = "[The output is empty.]"
@@ -55,6 +55,22 @@ def tip(units: list[str]) -> str:
     return next((text for signs, text in _TIPS.items() if not set(signs).isdisjoint(units)), "")
 
 
+def not_an_object(names: Iterable[str]) -> str:
+    return f"Send the arguments as an object with these keys: {', '.join(names)}."
+
+
+def no_such_argument(name: object, names: Iterable[str]) -> str:
+    return f"There is no argument {name!a:.40}. Send only these: {', '.join(names)}."
+
+
+def wrong_type(name: str, wanted: str) -> str:
+    return f"Send {name} as {wanted}."
+
+
+def missing_argument(name: str, description: str) -> str:
+    return f"Send {name} too. {description}"
+
+
 def send_again(name: str) -> str:
     return f"In place of {AS_BEFORE}, send the same {name} as in your last call."
 
@@ -69,7 +85,7 @@ def tool_call(name: str, arguments: Mapping[str, object]) -> str:
     return f"{name}({json.dumps(arguments, ensure_ascii=False)})"
 
 
-def no_such_tool(names: list[str]) -> str:
+def no_such_tool(names: Iterable[str]) -> str:
     return f"There is no such tool. Call one of these: {', '.join(names)}."
 
 
@@ -150,7 +166,7 @@ def jq_failed(stage: str, message: str) -> str:
     return {
         "compile": "Bad filter: {}. Send jq syntax, such as .items[0].name",
         "parse": "The output is not JSON or JSON Lines: {}. Search it with grep instead.",
-        "run": "The filter failed: {}. Check the shape with keys or type, or add ? to skip misfits.",
+        "run": "The filter failed: {}. Check the shape with keys or type, or add ? to skip other shapes.",
     }[stage].format(message)
 
 

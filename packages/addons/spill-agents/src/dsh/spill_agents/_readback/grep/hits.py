@@ -10,14 +10,16 @@ from dsh.spill_agents._readback import wording
 from dsh.spill_agents._readback.artifact import count_newlines
 from dsh.spill_agents._readback.grep.pattern import Pattern, Span
 from dsh.spill_agents._readback.grep.visible import Visible
-from dsh.spill_agents._readback.page import HUGE, size_of
+from dsh.spill_agents._readback.page import MAX_NUMBER, size_of
 from dsh.spill_policy.text import char_start, clip_head, clip_tail, decode
 
 # Context lines lie within this many stored bytes of their match. A block's margins hold at least as many.
 NEAR = 16 * 1024
 # A line that shows in more bytes than this is shown in windows.
 _WIDTH = 1000
-_LABEL_BYTES = len(wording.piece(HUGE, HUGE, HUGE, HUGE) + ":\n" + wording.GROUP_BREAK + "\n")
+_LABEL_BYTES = len(
+    wording.piece(MAX_NUMBER, MAX_NUMBER, MAX_NUMBER, MAX_NUMBER) + ":\n" + wording.GROUP_BREAK + "\n"
+)
 
 
 class Row(NamedTuple):

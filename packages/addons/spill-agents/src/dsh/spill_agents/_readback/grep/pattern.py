@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable
 
 import re2
+import stringzilla  # type: ignore[import-not-found]
 
 from dsh.spill import SpillError
 from dsh.spill_agents._readback import wording
 from dsh.spill_agents._readback.grep.literals import WordFinder, required_words
-from dsh.spill_policy.text import decode, encode
+from dsh.spill_policy.text import HIDDEN_STARTS, decode, encode
 
 # RE2's worst case for each byte grows with the size of its program.
 _MAX_PROGRAM = 20_000
@@ -74,7 +75,7 @@ class Pattern:
 
     def first_chance(self, data: bytes, start: int, end: int) -> int:
         """Return quickly an offset in part of the stored bytes before which no match starts."""
-        if not self._words or data.find(b"\x1b", start, end) >= 0:
+        if not self._words or stringzilla.find_first_of(data, HIDDEN_STARTS, start, end) >= 0:
             return start
         word = start + WordFinder(self._words, memoryview(data)[start:end], fold=self._fold).next(0)
         return max(start, data.rfind(b"\n", start, word) + 1) if word < end else end

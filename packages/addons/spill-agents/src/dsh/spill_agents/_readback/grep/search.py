@@ -1,14 +1,13 @@
 """Searching an artifact: blocks are fetched ahead and searched a step at a time, until a page is full."""
 
-import asyncio
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import NamedTuple
 
+from dsh.spill.bridge import run_blocking
 from dsh.spill_agents._readback import wording
 from dsh.spill_agents._readback.artifact import BLOCK, STRIDE, Artifact, in_order
-from dsh.spill_agents._readback.definitions import DEFAULT_CONTEXT
 from dsh.spill_agents._readback.grep.hits import NEAR, Block, Hit, Search
 from dsh.spill_agents._readback.grep.pattern import Pattern
 from dsh.spill_agents._readback.page import Answer, Page, size_of
@@ -36,13 +35,12 @@ class _Step(NamedTuple):
 async def grep(
     artifact: Artifact,
     page: Page,
-    max_seconds: float,
     *,
     pattern: str,
-    ignore_case: bool = False,
-    literal: bool = False,
-    context: int = DEFAULT_CONTEXT,
-    byte: int = 0,
+    ignore_case: bool,
+    literal: bool,
+    context: int,
+    byte: int,
 ) -> Answer:
     """Answer a search of the text from offset `byte` on."""
     compiled = Pattern(pattern, ignore_case=ignore_case, literal=literal)
@@ -56,12 +54,12 @@ async def grep(
         return Block(search, bytes(step.data), step.start, last=last).hits(step.own, cursor, deadline)
 
     await artifact.count_to(byte - _MARGIN)
-    deadline = time.monotonic() + max_seconds
+    deadline = time.monotonic() + page.limits.seconds
     rows: list[str] = []
     left, last_line, caveat = page.room, 0, ""
     async with aclosing(_steps(artifact, compiled, byte, min(_STEP, affordable), reach)) as steps:
         async for step in steps:
-            hits, done = await asyncio.to_thread(hits_in, step, cursor) if step.own else ([], True)
+            hits, done = await run_blocking(hits_in, step, cursor) if step.own else ([], True)
             first_line = await artifact.line_at(step.start) if hits else 0
             for hit in hits:
                 shown = [row.show(first_line) for row in hit.rows]
@@ -77,7 +75,7 @@ async def grep(
                 caveat = wording.reach_tip(reach)
             resume = max(cursor, step.own.stop) if done else cursor
             if resume < artifact.size and time.monotonic() > deadline:
-                note = wording.search_timed_out(max_seconds)
+                note = wording.search_timed_out(page.limits.seconds)
                 return page.answer(rows, wording.footer(note, caveat, then=page.call(byte=resume)), 2)
     if rows:
         return page.answer(rows, wording.footer(wording.NO_MORE_MATCHES, caveat))

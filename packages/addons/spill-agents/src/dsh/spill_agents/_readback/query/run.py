@@ -12,14 +12,13 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from dsh.spill import SpillError
 from dsh.spill_agents._readback import wording
 from dsh.spill_agents._readback.artifact import BLOCK, Artifact, in_order
-from dsh.spill_agents._readback.page import Answer, Page
+from dsh.spill_agents._readback.page import Answer, Limits, Page
 from dsh.spill_policy.text import ESCAPE, char_start, clip_head, decode, encode
 
 _SCRIPT = Path(__file__).with_name("child.py")
@@ -30,25 +29,17 @@ _CHAR = 3
 _ONE_AT_A_TIME = threading.Lock()
 
 
-@dataclass(frozen=True)
-class QueryLimits:
-    seconds: float
-    memory: int
-    document: int
-
-
 def jq_folder() -> str | None:
     """Return the folder that jq is imported from, or `None` if it is not installed."""
     spec = importlib.util.find_spec("jq")
     return str(Path(spec.origin).parent) if spec and spec.origin else None
 
 
-async def query(
-    artifact: Artifact, page: Page, limits: QueryLimits, *, filter: str, slurp: bool = False, byte: int = 0
-) -> Answer:
+async def query(artifact: Artifact, page: Page, *, filter: str, slurp: bool, byte: int) -> Answer:
     """Answer a query with its result from offset `byte` on: one line of compact JSON for each value."""
-    if artifact.size > limits.document:
-        raise SpillError(wording.document_too_large(artifact.size, limits.document))
+    limits = page.limits
+    if artifact.size > limits.query_bytes:
+        raise SpillError(wording.document_too_large(artifact.size, limits.query_bytes))
     byte = max(byte, 0)
     first = max(byte - _CHAR, 0)
     request = {
@@ -57,7 +48,7 @@ async def query(
         "start": first,
         "length": page.room + 3 * _CHAR,
         "seconds": math.ceil(limits.seconds) + 1,
-        "memory": limits.memory,
+        "memory": limits.query_memory,
         "jq_folder": jq_folder(),
         "no_modules": wording.NO_MODULES,
         "no_inputs": wording.NO_INPUTS,
@@ -81,10 +72,10 @@ async def query(
     return page.answer([text], wording.footer(failure), 2)
 
 
-def _explain(status: int, errors: bytes, limits: QueryLimits, filter: str) -> str:
+def _explain(status: int, errors: bytes, limits: Limits, filter: str) -> str:
     if status != _FILTER_FAILED:
         starved = b"cannot allocate memory" in errors or b"MemoryError" in errors
-        return wording.query_out_of_memory(limits.memory) if starved else wording.query_crashed(status)
+        return wording.query_out_of_memory(limits.query_memory) if starved else wording.query_crashed(status)
     failure = json.loads(errors.splitlines()[-1])
     stage, message = failure["stage"], failure["message"]
     if stage == "compile" and "'" in filter and "INVALID_CHARACTER" in message:
