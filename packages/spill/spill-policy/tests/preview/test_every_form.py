@@ -95,9 +95,9 @@ def test_a_draft_reads_little_once_it_is_made(form):
     class Counted(TextContent):
         reads = 0
 
-        def _block(self, number):
+        def _load(self, number):
             self.reads += 1
-            return super()._block(number)
+            return super()._load(number)
 
     content = Counted(FORMS[form][0](random.Random(1), 12_000))
     draft = prepare(content, "auto", 4000)

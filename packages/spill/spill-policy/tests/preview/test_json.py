@@ -5,7 +5,8 @@ import uuid
 import pytest
 
 from dsh.spill_policy import SpillPolicy
-from dsh.spill_policy.preview import json_outline, json_reader
+from dsh.spill_policy.preview._kinds.json import outline as json_outline
+from dsh.spill_policy.preview._kinds.json import reader as json_reader
 
 
 def users(count):

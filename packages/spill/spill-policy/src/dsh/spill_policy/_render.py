@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dsh.spill_policy._limits import Limits, stored_size
 from dsh.spill_policy._plan import Plan
 from dsh.spill_policy._wording import notice, replacement
-from dsh.spill_policy.preview._draft import EMPTY, Preview
+from dsh.spill_policy.preview._compose import EMPTY, Preview
 from dsh.spill_policy.preview._engine import prepare
 
 # After an overshoot, aim a little low, since a shorter preview may be denser in tokens or escapes.

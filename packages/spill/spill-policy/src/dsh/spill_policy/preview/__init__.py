@@ -1,1 +1,7 @@
-"""Content and a budget in, text out. Nothing here knows a store."""
+"""Previews on their own, and what a new kind of text is built from. Nothing here knows a store."""
+
+from dsh.spill_policy.preview._content import Content
+from dsh.spill_policy.preview._engine import preview_text
+from dsh.spill_policy.preview._pieces import Kind, Note, Quote, Reading
+
+__all__ = ["Content", "Kind", "Note", "Quote", "Reading", "preview_text"]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any
 
-from dsh.spill_policy.preview import phrases
+from dsh.spill_policy.preview import _wording
 
 DECODER = json.JSONDecoder(parse_float=str.encode, parse_int=str.encode, parse_constant=str.encode)
 TYPE_NAMES = {
@@ -41,10 +41,10 @@ _SAMPLE_CHARS = 3000
 def spell(value: Any, limit: int = _SAMPLE_CHARS) -> str:
     """Return a value as JSON, with long strings and arrays cut short, in about `limit` characters."""
     if isinstance(value, bytes):
-        return value[:_STRING_CHARS].decode() + phrases.CUT * (len(value) > _STRING_CHARS)
+        return value[:_STRING_CHARS].decode() + _wording.CUT * (len(value) > _STRING_CHARS)
     if isinstance(value, str):
         return json.dumps(
-            value[:_STRING_CHARS] + phrases.CUT * (len(value) > _STRING_CHARS), ensure_ascii=False
+            value[:_STRING_CHARS] + _wording.CUT * (len(value) > _STRING_CHARS), ensure_ascii=False
         )
     if not isinstance(value, list | dict):
         return json.dumps(value)
@@ -58,7 +58,7 @@ def spell(value: Any, limit: int = _SAMPLE_CHARS) -> str:
             else spell(item, limit - 1)
         )
         limit -= len(parts[-1])
-    inner = ",".join(parts + [phrases.CUT] * (len(parts) < len(value)))
+    inner = ",".join(parts + [_wording.CUT] * (len(parts) < len(value)))
     return f"{{{inner}}}" if isinstance(value, dict) else f"[{inner}]"
 
 

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from dsh.spill_policy.preview._content import Content
-from dsh.spill_policy.preview.patterns import RED, STAMP
-from dsh.spill_policy.text import ESCAPE, char_start, decode, strip_escapes
+from dsh.spill_policy.preview._failures.patterns import RED, STAMP
+from dsh.spill_policy.text import ESCAPE, char_start, visible
 
 # Everything up to the last return to column one that has something written or erased after it.
 _REDRAWN = re.compile(
@@ -14,8 +14,6 @@ _REDRAWN = re.compile(
 )
 _MOVES = re.compile(rb"\x1b\[\d{0,4}+[ABDFGK]")
 _VERTICAL = re.compile(rb"\x1b\[(\d{0,4}+)([ABF])")
-_CONTROLS = bytes(set(range(32)) - set(b"\t\b")) + b"\x7f"
-_UNSEEN = re.compile("[\x80-\x9f\ufeff]")
 
 
 @dataclass(slots=True)
@@ -61,20 +59,6 @@ def read_lines(content: Content, start: int, end: int, long: int) -> list[Line]:
             lines += _show(raw, Line(number, offset, stop, opens, closes, b"", b"", 0), lines, long)
         offset, opens, number = stop, True, number + 1
     return lines
-
-
-def visible(raw: bytes) -> bytes:
-    """Return text that holds no redraw, without escape codes and control characters."""
-    text = strip_escapes(raw).translate(None, _CONTROLS)
-    if b"\b" in text:
-        kept: list[str] = []
-        for character in decode(text):
-            if character != "\b":
-                kept.append(character)
-            elif kept:
-                kept.pop()
-        return "".join(kept).encode()
-    return text if text.isascii() else _UNSEEN.sub("", decode(text)).encode()
 
 
 def _show(raw: bytes, line: Line, above: list[Line], long: int) -> list[Line]:

@@ -4,12 +4,12 @@ import string
 from enum import Enum, auto
 from itertools import islice, pairwise
 
-from dsh.spill_policy.preview import patterns
-from dsh.spill_policy.preview._content import Content
-from dsh.spill_policy.preview.grading import DIGITS, Role
-from dsh.spill_policy.preview.scan import Clue
-from dsh.spill_policy.preview.terminal import visible
-from dsh.spill_policy.preview.weights import WEIGHTS
+from dsh.spill_policy.preview._content import Content, once_per_content
+from dsh.spill_policy.preview._failures import patterns
+from dsh.spill_policy.preview._failures.grading import DIGITS, Role
+from dsh.spill_policy.preview._failures.scan import Clue, clues_in
+from dsh.spill_policy.preview._failures.weights import WEIGHTS
+from dsh.spill_policy.text import visible
 
 _SAMPLES = 9
 _SAMPLE_BYTES = 1536
@@ -21,7 +21,7 @@ _MAX_REPORTS = 20
 _LETTERS = string.ascii_letters.encode()
 
 
-class Kind(Enum):
+class Genre(Enum):
     LOG = auto()
     DOCUMENT = auto()
     MIXED = auto()
@@ -29,45 +29,49 @@ class Kind(Enum):
     UNSURE = auto()
 
 
-def classify(content: Content) -> Kind:
+@once_per_content
+def genre_of(content: Content) -> Genre:
     span = max(content.size - _SAMPLE_BYTES, 0)
     starts = sorted({span * number // (_SAMPLES - 1) for number in range(_SAMPLES)})
     samples = [content.read(start, _SAMPLE_BYTES) for start in starts]
     if content.line_count == 1 and _ends_lines_with_cr(samples[0]):
-        return Kind.DOCUMENT
+        return Genre.DOCUMENT
     if any(b"\x1b[" in sample or sample.replace(b"\r\n", b"").count(b"\r") > 2 for sample in samples):
-        return Kind.LOG
+        return Genre.LOG
     rows = samples[0].split(b"\n")
     for sample in samples[1:]:
         rows += sample.split(b"\n")[b"\n" in sample[:-1] :]
     lines = [line for row in rows if (line := visible(row[:_LINE_BYTES]).rstrip())]
     if not lines:
-        return Kind.UNSURE
+        return Genre.UNSURE
     if patterns.LOG_OPENING.match(lines[0]) or any(map(patterns.LOG_CLOSING.match, lines[-_END_LINES:])):
-        return Kind.LOG
+        return Genre.LOG
     unmarked = [line for line in lines if not (patterns.STAMP.match(line) or patterns.LOG_MARK.match(line))]
-    marks, written = len(lines) - len(unmarked), sum(map(_is_written, unmarked))
-    # A compiler quotes source, and a manual quotes output, so it is a matter of proportion.
+    marks, written = len(lines) - len(unmarked), sum(map(_is_source_or_prose, unmarked))
+    # Compare the share of log lines with the share of source lines, since a log can quote source.
     if written >= WEIGHTS.document_share * len(lines) and marks < WEIGHTS.quoting_share * written:
         shapes = {line.translate(None, DIGITS) for line in lines}
-        return Kind.MIXED if len(shapes) < WEIGHTS.generated_share * len(lines) else Kind.DOCUMENT
+        return Genre.MIXED if len(shapes) < WEIGHTS.generated_share * len(lines) else Genre.DOCUMENT
     repeats = sum(a == b and len(a) < _LINE_BYTES for a, b in pairwise(lines))
     if marks + repeats >= WEIGHTS.log_share * len(lines):
-        return Kind.LOG
-    return Kind.MIXED if written >= WEIGHTS.mixed_share * len(lines) else Kind.UNSURE
+        return Genre.LOG
+    return Genre.MIXED if written >= WEIGHTS.mixed_share * len(lines) else Genre.UNSURE
 
 
-def tells_of_failure(kind: Kind, clues: list[Clue]) -> bool:
-    """Tell whether the clues report a failure. Where the text looks written, they must be plain."""
-    least = WEIGHTS.summary if kind is Kind.MIXED else WEIGHTS.inability
+def has_failure(content: Content) -> bool:
+    """Tell whether the text reports a failure. The more it looks like source or prose, the surer the sign."""
+    genre, clues = genre_of(content), clues_in(content)
+    if genre is Genre.DOCUMENT:
+        return _has_crash(content, clues)
+    least = WEIGHTS.summary if genre is Genre.MIXED else WEIGHTS.inability
     return any(
         clue.grade.role is Role.VERDICT or (clue.grade.signal >= least and not _is_source(clue.text))
         for clue in clues
     )
 
 
-def reports_a_crash(content: Content, clues: list[Clue]) -> bool:
-    """Tell whether text that looks written is a program's, which may echo SQL or talk in sentences."""
+def _has_crash(content: Content, clues: list[Clue]) -> bool:
+    """Look for an explicit error that is not quoted. A program that echoes SQL or sentences may crash too."""
 
     def stands_alone(clue: Clue) -> bool:
         start = max(clue.first - _QUOTE_BYTES, 0)
@@ -83,7 +87,7 @@ def _ends_lines_with_cr(sample: bytes) -> bool:
     return len(set(words)) > max(len(words) // 2, _FEW_STATES)
 
 
-def _is_written(line: bytes) -> bool:
+def _is_source_or_prose(line: bytes) -> bool:
     is_prose = len(line) >= WEIGHTS.prose_bytes and len(patterns.PROSE_WORD.findall(line)) >= 2
     return is_prose or _is_source(line)
 

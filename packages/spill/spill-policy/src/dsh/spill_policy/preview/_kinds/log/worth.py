@@ -3,10 +3,10 @@
 from collections import Counter
 from math import exp
 
-from dsh.spill_policy.preview.grading import DIGITS, Grade, Role, grade
-from dsh.spill_policy.preview.study import Step, rarity, standing
-from dsh.spill_policy.preview.terminal import Line
-from dsh.spill_policy.preview.weights import WEIGHTS
+from dsh.spill_policy.preview._failures.grading import DIGITS, Grade, Role, grade
+from dsh.spill_policy.preview._failures.terminal import Line
+from dsh.spill_policy.preview._failures.weights import WEIGHTS
+from dsh.spill_policy.preview._kinds.log.study import Step, rarity, standing
 
 _NONZERO = bytes.maketrans(b"23456789", b"11111111")
 

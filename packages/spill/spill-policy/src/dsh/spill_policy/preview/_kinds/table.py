@@ -3,16 +3,17 @@
 import csv
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from dsh.spill_policy.preview import frame, patterns, phrases
+from dsh.spill_policy.preview import _wording
 from dsh.spill_policy.preview._content import Content
-from dsh.spill_policy.preview._draft import Preview
-from dsh.spill_policy.preview.rows import MAX_COUNTED, MAX_RECORD, rows
+from dsh.spill_policy.preview._failures import Genre, genre_of, has_failure, patterns
+from dsh.spill_policy.preview._kinds.rows import MAX_COUNTED, MAX_RECORD, rows
+from dsh.spill_policy.preview._pieces import Note, Quote, Reading
 from dsh.spill_policy.text import decode, encode
 
 _DELIMITERS = "\t,;"
@@ -39,7 +40,26 @@ class Dialect:
     has_header: bool
 
 
-def sniff(content: Content) -> Dialect | None:
+class TableKind:
+    name = "table"
+
+    def read(self, content: Content, max_bytes: int, /) -> Reading | None:
+        dialect = _sniff(content)
+        if dialect is None or content.size > MAX_COUNTED:
+            return None
+        # Without a header, a table may be prose with commas, or a log whose lines are split by tabs.
+        if not dialect.has_header and (genre_of(content) is Genre.DOCUMENT or has_failure(content)):
+            return None
+        # A quote that opens a cell and never closes it is a character, or it would swallow the rows below.
+        for rules in ({"strict": True}, {"quoting": csv.QUOTE_NONE}):
+            with suppress(csv.Error):
+                return _count(
+                    content, dialect, max_bytes, _records(rows(content), dialect.delimiter, **rules)
+                )
+        return None
+
+
+def _sniff(content: Content) -> Dialect | None:
     """Return how the content is split into cells, if its first rows make a table."""
     sample = content.read(0, _SAMPLE_BYTES).split(b"\n")[:-1]
     found = [dialect for delimiter in _DELIMITERS if (dialect := _try(sample, delimiter))]
@@ -98,20 +118,20 @@ def _records(lines: Iterable[bytes], delimiter: str, **rules: Any) -> Iterator[t
         start = end
 
 
-@dataclass(frozen=True)
-class TableDraft:
-    content: Content
-    summary: str
-    head_ends: list[int]
-    """Where a head may end, and a tail start, from the shortest to the longest."""
-    tail_starts: list[int]
+class _TableReading(Reading):
+    unit = "row"
 
-    def __call__(self, budget: int) -> Preview:
-        content = self.content
-        left = frame.room(content, budget) - frame.size(self.summary) - 1
+    def __init__(self, content: Content, summary: str, head_ends: list[int], tail_starts: list[int]) -> None:
+        """The lists hold where a head may end and a tail start, from the shortest to the longest."""
+        super().__init__(content, [Note(summary, urgent=True)])
+        self._head_ends = head_ends
+        self._tail_starts = tail_starts
+
+    def ends(self, max_bytes: int) -> Sequence[Quote]:
+        content, left = self.content, max_bytes
         reach = max(min(left, content.size), 0)
         opening, closing = content.read(0, reach), content.read(content.size - reach, reach)
-        heads, tails = deque(self.head_ends), deque(self.tail_starts)
+        heads, tails = deque(self._head_ends), deque(self._tail_starts)
         end, start = 0, content.size
         while heads or tails:
             # The header, the first row and the last row come before any other.
@@ -123,31 +143,21 @@ class TableDraft:
             else:
                 at = tails[0] - content.size + reach
                 added = closing[at : at + start - tails[0]] if at >= 0 and tails[0] > end else None
-            if added is None or (cost := frame.size(decode(added))) > left:
+            if added is None or (cost := len(encode(decode(added)))) > left:
                 (heads if grow_head else tails).clear()
             elif grow_head:
                 end, left = heads.popleft(), left - cost
             else:
                 start, left = tails.popleft(), left - cost
         if not end or start == content.size:
-            return frame.framed(content, budget, [self.summary])
-        return frame.assemble(content, opening[:end], closing[start - content.size :], [self.summary])
-
-
-def table(content: Content, dialect: Dialect, max_budget: int) -> TableDraft | None:
-    """Count the rows. Return `None` if the content is too large, or stops being a table."""
-    if content.size > MAX_COUNTED:
-        return None
-    # A quote that opens a cell and never closes it is a character, or it would swallow the rows below.
-    for rules in ({"strict": True}, {"quoting": csv.QUOTE_NONE}):
-        with suppress(csv.Error):
-            return _count(content, dialect, max_budget, _records(rows(content), dialect.delimiter, **rules))
-    return None
+            return super().ends(max_bytes)
+        return [Quote(0, end), Quote(start, content.size)]
 
 
 def _count(
     content: Content, dialect: Dialect, max_budget: int, records: Iterator[tuple[list[str], int, int]]
-) -> TableDraft | None:
+) -> Reading | None:
+    """Count the rows. Return `None` if the content stops being a table."""
     head_ends: list[int] = []
     tail_starts: deque[int] = deque()
     count = ragged = 0
@@ -167,5 +177,5 @@ def _count(
             tail_starts.appendleft(start)
     if count - ragged < _AGREEMENT * count:
         return None
-    summary = phrases.table(dialect.delimiter, dialect.columns, count, ragged, header_line)
-    return TableDraft(content, summary, head_ends, list(tail_starts))
+    summary = _wording.table(dialect.delimiter, dialect.columns, count, ragged, header_line)
+    return _TableReading(content, summary, head_ends, list(tail_starts))

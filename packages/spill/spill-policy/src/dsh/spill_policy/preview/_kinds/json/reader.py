@@ -9,7 +9,7 @@ import re
 from typing import Any
 
 from dsh.spill_policy.preview._content import Content
-from dsh.spill_policy.preview.json_shape import DECODER, Shape
+from dsh.spill_policy.preview._kinds.json.shape import DECODER, Shape
 
 _WINDOW = 64 * 1024
 _SPACE = re.compile(r"[ \t\r\n]*")

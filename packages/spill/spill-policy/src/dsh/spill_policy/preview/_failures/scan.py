@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate, islice
 
-from dsh.spill_policy.preview._content import Content
-from dsh.spill_policy.preview.grading import DIGITS, Grade, Role, grade
-from dsh.spill_policy.preview.patterns import LOUD_NEEDLES, NEEDLES, STAMP
-from dsh.spill_policy.preview.terminal import visible
+from dsh.spill_policy.preview._content import Content, once_per_content
+from dsh.spill_policy.preview._failures.grading import DIGITS, Grade, Role, grade
+from dsh.spill_policy.preview._failures.patterns import LOUD_NEEDLES, NEEDLES, STAMP
+from dsh.spill_policy.text import visible
 
 # Lines are judged in Python, so a block's share of the work is fixed, however many match.
 _JUDGED_IN_ALL = 400
@@ -34,7 +34,8 @@ class Clue:
     count: int = 1
 
 
-def scan(content: Content) -> list[Clue]:
+@once_per_content
+def clues_in(content: Content) -> list[Clue]:
     """Return the strongest clues, in no order."""
     clues: dict[bytes, Clue] = {}
     search = _Search(max(_JUDGED_PER_BLOCK, _JUDGED_IN_ALL * _BLOCK // max(content.size, _BLOCK)))

@@ -2,17 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from dsh.spill_policy.preview import frame, phrases
+from dsh.spill_policy.preview import _wording
 from dsh.spill_policy.preview._content import Content
-from dsh.spill_policy.preview._draft import Preview
-from dsh.spill_policy.preview.json_failures import failed_records, failures_in_strings
-from dsh.spill_policy.preview.json_reader import read_document
-from dsh.spill_policy.preview.json_shape import DECODER, MAX_VALUES, TYPE_NAMES, Shape, is_cut, spell
-from dsh.spill_policy.preview.rows import MAX_RECORD, rows, whole_rows
+from dsh.spill_policy.preview._kinds.json.failures import failed_records, failures_in_strings
+from dsh.spill_policy.preview._kinds.json.reader import read_document
+from dsh.spill_policy.preview._kinds.json.shape import DECODER, MAX_VALUES, TYPE_NAMES, Shape, is_cut, spell
+from dsh.spill_policy.preview._kinds.rows import MAX_RECORD, rows, whole_rows
+from dsh.spill_policy.preview._pieces import Note, Quote, Reading
 
 MAX_DOCUMENT = 32 * 2**20
 _ALL_RECORDS = 2 * 2**20  # larger JSON Lines are sampled
@@ -34,9 +33,7 @@ class _Entry(NamedTuple):
     """What follows `text` when there is room."""
 
 
-@dataclass(frozen=True)
-class JsonDraft:
-    content: Content
+class _Outline(NamedTuple):
     title: str
     entries: list[_Entry]
     sample: str
@@ -44,53 +41,54 @@ class JsonDraft:
     failed: int = 0
     """How many records were found to be failures."""
 
-    def __call__(self, budget: int) -> Preview:
-        left = frame.room(self.content, budget) - frame.MIN_ENDS - frame.size(self.title) - 1
-        left -= len(phrases.more(len(self.entries), "path")) + 1
-        left -= len(phrases.json_more_failures(self.failed)) + 1 if self.failed > 1 else 0
-        failures: list[str] = []
-        share = left // 3
-        for failure in self.failures:
-            if share > (frame.size(failure) if failures else frame.MIN_ENDS):
-                failures.append(frame.shorten(failure, share - 1))
-                share -= frame.size(failures[-1]) + 1
-                left -= frame.size(failures[-1]) + 1
-        if failures and self.failed > len(failures):
-            failures.append(phrases.json_more_failures(self.failed - len(failures)))
 
-        reserved = min(frame.size(self.sample) + 1, left // 4)
-        order = sorted(range(len(self.entries)), key=lambda index: self.entries[index].rank)
-        lines: dict[int, str] = {}
-        for index in order:
-            if (cost := frame.size(self.entries[index].text) + 1) > left - reserved:
-                break
-            lines[index], left = self.entries[index].text, left - cost
-        sample = [frame.shorten(self.sample, left - 1)] if self.sample and left > _EXAMPLE_BYTES else []
-        left -= sum(frame.size(line) + 1 for line in sample)
-        for index in lines:
-            if (cost := frame.size(self.entries[index].example)) <= left:
-                lines[index], left = lines[index] + self.entries[index].example, left - cost
+class JsonKind:
+    name = "json"
 
-        summary = [self.title, *(lines[index] for index in sorted(lines))]
-        if unlisted := len(self.entries) - len(lines):
-            summary.append(phrases.more(unlisted, "path"))
-        # Without records, the outline says little, and the text itself is the better use of the room.
-        return frame.framed(self.content, budget, summary + sample + failures, _ENDS if self.sample else None)
-
-
-def json_outline(content: Content) -> JsonDraft | None:
-    """Return a draft if the content is JSON or JSON Lines, within the limits."""
-    if not _OPENING.match(content.read(0, _SAMPLE_BYTES)):
+    def read(self, content: Content, max_bytes: int, /) -> Reading | None:
+        if not _OPENING.match(content.read(0, _SAMPLE_BYTES)):
+            return None
+        for outline in (_lines, _document):
+            try:
+                return _JsonReading(content, outline(content), max_bytes)
+            except (ValueError, RecursionError):
+                continue
         return None
-    for read in (_lines, _document):
-        try:
-            return read(content)
-        except (ValueError, RecursionError):
-            continue
-    return None
 
 
-def _document(content: Content) -> JsonDraft:
+class _JsonReading(Reading):
+    unit = "record"
+
+    def __init__(self, content: Content, outline: _Outline, max_bytes: int) -> None:
+        super().__init__(content, _notes(outline, max_bytes))
+        self._has_records = bool(outline.sample)
+
+    def ends(self, max_bytes: int) -> Sequence[Quote]:
+        # Without records, the outline says little, and the text itself is the better use of the room.
+        return super().ends(min(max_bytes, _ENDS) if self._has_records else max_bytes)
+
+
+def _notes(outline: _Outline, max_bytes: int) -> Iterator[Note]:
+    entries = outline.entries
+    title = Note(outline.title, urgent=True)
+    paths = Note("", under=title, urgent=True, total=len(entries), noun="path")
+    yield paths
+    share, shown = max_bytes // 3, 0
+    for failure in outline.failures:
+        if shown and len(failure) > share:
+            break
+        yield Note(_wording.shorten(failure, share), 2, under=title, urgent=True)
+        share, shown = share - len(failure), shown + 1
+    if outline.failed > shown:
+        yield Note(_wording.json_more_failures(outline.failed - shown), 3, under=title, urgent=True)
+    if outline.sample:
+        yield Note(_wording.shorten(outline.sample, max_bytes // 4), 1, under=title)
+    with_examples = sum(len(entry.text + entry.example) for entry in entries) < max_bytes * 2 // 3
+    for index in sorted(range(len(entries)), key=lambda index: entries[index].rank):
+        yield Note(entries[index].text + entries[index].example * with_examples, index, under=paths)
+
+
+def _document(content: Content) -> _Outline:
     if content.size > MAX_DOCUMENT:
         raise ValueError("too large")
     shapes = list(_walk(read_document(content), "", 0))
@@ -102,14 +100,14 @@ def _document(content: Content) -> JsonDraft:
         path, shape = min(
             (each for each in records if each[1].types[dict] * 20 >= most), key=lambda each: each[1].depth
         )
-        sample = phrases.json_sample(path, shape.sample)
+        sample = _wording.json_sample(path, shape.sample)
     # So few values in so many bytes means long strings.
     values = sum(shape.types.total() for _, shape, _ in shapes)
     failures = failures_in_strings(content) if values * _LONG_STRING < content.size else []
-    return JsonDraft(content, phrases.JSON_TITLE, [_entry(*each) for each in shapes], sample, failures)
+    return _Outline(_wording.JSON_TITLE, [_entry(*each) for each in shapes], sample, failures)
 
 
-def _lines(content: Content) -> JsonDraft:
+def _lines(content: Content) -> _Outline:
     if content.line_count < 2:
         raise ValueError("one line is a document")
     shape = Shape()
@@ -126,10 +124,10 @@ def _lines(content: Content) -> JsonDraft:
     shape.add(batch, are_records=True)
     if (records := shape.types.total()) < 2:
         raise ValueError("one record is a document")
-    title = phrases.json_lines_title(*((content.line_count, records) if sampled else (records, None)))
+    title = _wording.json_lines_title(*((content.line_count, records) if sampled else (records, None)))
     entries = [_entry(*each, sampled) for each in _walk(shape, "", 0)]
-    sample = shape.sample and phrases.json_sample("", shape.sample)
-    return JsonDraft(content, title, entries, sample, *failed_records(content))
+    sample = shape.sample and _wording.json_sample("", shape.sample)
+    return _Outline(title, entries, sample, *failed_records(content))
 
 
 def _sampled_rows(content: Content) -> Iterator[bytes]:
@@ -153,7 +151,7 @@ def _walk(shape: Shape, path: str, parents: int, gaps: bool = False) -> Iterator
     gaps = gaps or shape.types.total() < parents or type(None) in shape.types
     kinds = set(shape.types) - {type(None)}
     for key, child in shape.fields.items():
-        name = frame.shorten(key, _KEY_BYTES)
+        name = _wording.shorten(key, _KEY_BYTES)
         step = (
             f".{name}"
             if _IDENTIFIER.fullmatch(name)
@@ -172,25 +170,25 @@ def _entry(path: str, shape: Shape, parents: int, sampled: bool = False) -> _Ent
             names.append(f"array[{shape.lengths}]")
         elif kind is dict and shape.entries:
             names.append(
-                phrases.json_map(str(shape.sizes), frame.shorten(spell(shape.first_key), _EXAMPLE_BYTES))
+                _wording.json_map(str(shape.sizes), _wording.shorten(spell(shape.first_key), _EXAMPLE_BYTES))
             )
         else:
             names.append(TYPE_NAMES[kind])
     count = shape.types.total()
     text = f"{path or '.'}: {'|'.join(names)}" + (
-        phrases.json_optional(count, parents) if count < parents else ""
+        _wording.json_optional(count, parents) if count < parents else ""
     )
 
     values = [
-        frame.shorten(spell(value), _EXAMPLE_BYTES * (3 if count == 1 else 1)) for value in shape.values
+        _wording.shorten(spell(value), _EXAMPLE_BYTES * (3 if count == 1 else 1)) for value in shape.values
     ]
     if not values or (set(shape.types) == {bool} and len(values) == 2):
         example = ""
     elif len(values) <= MAX_VALUES and (count == 1 or count >= 2 * len(values)):
         # Values that were cut may differ further on, and a sample may lack some.
         sure = count == 1 or not (sampled or any(map(is_cut, shape.values)))
-        example = f" = {', '.join(values)}" if sure else phrases.json_example(", ".join(values))
+        example = f" = {', '.join(values)}" if sure else _wording.json_example(", ".join(values))
     else:
-        example = phrases.json_example(values[0])
+        example = _wording.json_example(values[0])
     # A field that few records have is the first to go.
     return _Entry(shape.depth + (2 if count * 10 < parents else 0), text, example)

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from dsh.spill_policy.preview import frame, phrases
+from dsh.spill_policy.preview import _wording
 from dsh.spill_policy.preview._content import Content
-from dsh.spill_policy.preview.grading import DIGITS
-from dsh.spill_policy.preview.kind import Kind, classify
-from dsh.spill_policy.preview.rows import whole_rows
-from dsh.spill_policy.preview.scan import Clue, scan, whole_lines
-from dsh.spill_policy.preview.weights import WEIGHTS
+from dsh.spill_policy.preview._failures.genre import Genre, genre_of
+from dsh.spill_policy.preview._failures.grading import DIGITS
+from dsh.spill_policy.preview._failures.scan import Clue, clues_in, whole_lines
+from dsh.spill_policy.preview._failures.weights import WEIGHTS
+from dsh.spill_policy.preview._kinds.rows import whole_rows
 from dsh.spill_policy.text import clip_head, decode
 
 _MOST = 8
@@ -74,13 +74,15 @@ def _shape(data: bytes) -> bytes:
 
 def _show(content: Content, start: int) -> str:
     line = content.read(start, _EXCERPT_BYTES + 4).partition(b"\n")[0]
-    return phrases.json_failure(content.line_at(start), frame.shorten(decode(line), _EXCERPT_BYTES).strip())
+    return _wording.json_failure(
+        content.line_at(start), _wording.shorten(decode(line), _EXCERPT_BYTES).strip()
+    )
 
 
 def failures_in_strings(content: Content) -> list[str]:
     """Return excerpts, as they are stored, of a log that is held in a string such as `stdout`."""
     unfolded = _Unfolded(content)
-    if classify(unfolded) is Kind.DOCUMENT:
+    if genre_of(unfolded) is Genre.DOCUMENT:
         return []
     found: dict[int, str] = {}
     for clue in _best(unfolded):
@@ -91,19 +93,20 @@ def failures_in_strings(content: Content) -> list[str]:
         if above >= 0 and all(abs(clue.first - other) > _EXCERPT_BYTES // 2 for other in found):
             start = low + above + 1
             excerpt = decode(clip_head(content.read(start, _EXCERPT_BYTES + 3), _EXCERPT_BYTES))
-            found[clue.first] = phrases.json_excerpt(start, excerpt.partition("\n")[0].strip())
+            found[clue.first] = _wording.json_excerpt(start, excerpt.partition("\n")[0].strip())
     return list(found.values())
 
 
 def _best(content: Content) -> list[Clue]:
-    return sorted(scan(content), key=lambda clue: (-clue.grade.signal, clue.count, clue.first))
+    return sorted(clues_in(content), key=lambda clue: (-clue.grade.signal, clue.count, clue.first))
 
 
 class _Unfolded(Content):
     """The content with each escaped newline made a real one, and every offset unchanged."""
 
     def __init__(self, content: Content) -> None:
+        super().__init__()
         self._content = content
 
-    def _block(self, number: int) -> bytes:
-        return self._content._block(number).replace(b"\\n", b" \n")
+    def _load(self, number: int) -> bytes:
+        return self._content._load(number).replace(b"\\n", b" \n")

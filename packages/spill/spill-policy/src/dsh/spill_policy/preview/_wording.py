@@ -1,6 +1,9 @@
-"""The words that the model reads inside an `auto` preview."""
+"""The words that the model reads inside a preview."""
 
 import json
+from collections.abc import Iterable
+
+from dsh.spill_policy.text import clip_head, decode, encode
 
 CUT = "…"
 
@@ -9,9 +12,23 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def summary(lines: list[str]) -> str:
+def shorten(text: str, limit: int) -> str:
+    """Return `text`, or its start and a mark, in at most `limit` bytes."""
+    data = encode(text[: limit + 1])
+    return decode(data) if len(data) <= limit else decode(clip_head(data, limit - len(encode(CUT)))) + CUT
+
+
+def gap(first_line: int, last_line: int, offsets: tuple[int, int] | None = None) -> str:
+    """Mark omitted lines. For a gap that cuts into a line, `offsets` are its start and its end."""
+    lines = f"line {first_line}" if first_line == last_line else f"lines {first_line}-{last_line}"
+    if offsets is None:
+        return f"[... {lines} ...]"
+    return f"[... bytes {offsets[0]}-{offsets[1] - 1}, in {lines} ...]"
+
+
+def brackets(lines: Iterable[str]) -> str:
     """Set our own lines apart from the tool's."""
-    return "[" + "\n".join(lines) + "]"
+    return "[" + "\n".join(filter(None, lines)) + "]\n"
 
 
 def more(number: int, noun: str) -> str:

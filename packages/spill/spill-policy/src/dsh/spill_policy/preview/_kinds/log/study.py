@@ -3,12 +3,12 @@
 from math import exp
 from typing import NamedTuple
 
-from dsh.spill_policy.preview import patterns
 from dsh.spill_policy.preview._content import Content
-from dsh.spill_policy.preview.grading import Role
-from dsh.spill_policy.preview.scan import Clue
-from dsh.spill_policy.preview.terminal import Line, read_lines
-from dsh.spill_policy.preview.weights import WEIGHTS
+from dsh.spill_policy.preview._failures import patterns
+from dsh.spill_policy.preview._failures.grading import Role
+from dsh.spill_policy.preview._failures.scan import Clue
+from dsh.spill_policy.preview._failures.terminal import Line, read_lines
+from dsh.spill_policy.preview._failures.weights import WEIGHTS
 
 _STUDIED = 128 * 1024  # a log up to this size is read closely from end to end
 _STUDIED_LINES = 4000

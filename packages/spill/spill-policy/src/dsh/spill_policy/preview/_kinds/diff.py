@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from dsh.spill_policy.preview import frame, phrases
+from dsh.spill_policy.preview import _wording
 from dsh.spill_policy.preview._content import Content
-from dsh.spill_policy.preview._draft import Draft, Preview
-from dsh.spill_policy.preview.rows import MAX_COUNTED, rows
+from dsh.spill_policy.preview._kinds.rows import MAX_COUNTED, rows
+from dsh.spill_policy.preview._pieces import Note, Reading
 from dsh.spill_policy.text import decode, strip_escapes
 
 # A group marks an opening after which other text may stand between the files: a commit, or a diffstat.
@@ -39,42 +39,30 @@ class _File:
     removed: int = 0
 
 
-def diff(content: Content, max_budget: int) -> Draft | None:
-    """Return a draft if the content is a unified diff, with or without commit messages."""
-    start = strip_escapes(content.read(0, _FIRST_FILE_WITHIN))
-    opening = _OPENING.match(start)
-    if (
-        not opening
-        or not _FIRST_FILE.search(start.removeprefix(b"\xef\xbb\xbf"))
-        or content.size > MAX_COUNTED
-    ):
-        return None
-    entries: list[str] = []
-    files = added = removed = listed = 0
-    try:
-        for file in _files(rows(content), has_messages=bool(opening.lastindex)):
-            files, added, removed = files + 1, added + file.added, removed + file.removed
-            if listed < max_budget:
-                name = frame.shorten(decode(file.name), _NAME_BYTES)
-                entries.append(phrases.diff_file(file.line, name, file.added, file.removed, file.status))
-                listed += len(entries[-1])
-    except ValueError:
-        return None
+class DiffKind:
+    """A unified diff, with or without commit messages."""
 
-    def draft(budget: int) -> Preview:
-        summary = [phrases.diff_title(files, added, removed)]
-        left = (
-            frame.room(content, budget) - frame.MIN_ENDS - len(summary[0] + phrases.more(files, "file")) - 2
-        )
-        for entry in entries:
-            if (left := left - frame.size(entry) - 1) < 0:
-                break
-            summary.append(entry)
-        if unlisted := files - len(summary) + 1:
-            summary.append(phrases.more(unlisted, "file"))
-        return frame.framed(content, budget, summary)
+    name = "diff"
 
-    return draft
+    def read(self, content: Content, max_bytes: int, /) -> Reading | None:
+        start = strip_escapes(content.read(0, _FIRST_FILE_WITHIN))
+        opening = _OPENING.match(start)
+        has_file = opening and _FIRST_FILE.search(start.removeprefix(b"\xef\xbb\xbf"))
+        if not opening or not has_file or content.size > MAX_COUNTED:
+            return None
+        entries: list[str] = []
+        files = added = removed = listed = 0
+        try:
+            for file in _files(rows(content), has_messages=bool(opening.lastindex)):
+                files, added, removed = files + 1, added + file.added, removed + file.removed
+                if listed < max_bytes:
+                    name = _wording.shorten(decode(file.name), _NAME_BYTES)
+                    entries.append(_wording.diff_file(file.line, name, file.added, file.removed, file.status))
+                    listed += len(entries[-1])
+        except ValueError:
+            return None
+        title = Note(_wording.diff_title(files, added, removed), urgent=True, total=files, noun="file")
+        return Reading(content, [title, *(Note(entry, under=title) for entry in entries)])
 
 
 def _files(lines: Iterable[bytes], has_messages: bool) -> Iterator[_File]:

@@ -3,8 +3,8 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from dsh.spill_policy.preview import patterns
-from dsh.spill_policy.preview.weights import WEIGHTS
+from dsh.spill_policy.preview._failures import patterns
+from dsh.spill_policy.preview._failures.weights import WEIGHTS
 
 DIGITS = b"0123456789"
 

@@ -1,0 +1,9 @@
+"""The built-in kinds, in the order that they are asked. Text that none recognises gets head-tail."""
+
+from dsh.spill_policy.preview._kinds.diff import DiffKind
+from dsh.spill_policy.preview._kinds.json import JsonKind
+from dsh.spill_policy.preview._kinds.log import LogKind
+from dsh.spill_policy.preview._kinds.table import TableKind
+from dsh.spill_policy.preview._pieces import Kind
+
+KINDS: tuple[Kind, ...] = (JsonKind(), DiffKind(), TableKind(), LogKind())

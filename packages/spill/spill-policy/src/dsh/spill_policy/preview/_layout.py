@@ -1,0 +1,146 @@
+"""A preview as it is being put together: the pieces so far, their exact size, and their text.
+
+Quotes stand in the text's order, with a marker in each gap. Notes stand after the first marker.
+"""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+
+from dsh.spill_policy.preview import _wording
+from dsh.spill_policy.preview._pieces import Note, Piece, Quote
+from dsh.spill_policy.preview._view import Span, View
+from dsh.spill_policy.text import encode
+
+# A quote that closes a gap saves its marker, which is never longer than this.
+_MOST_SAVED = 100
+# A quote that adds less than this to the markers has opened no new gap.
+_LEAST_MARKER = 16
+
+
+class Layout:
+    def __init__(self, view: View) -> None:
+        content = view.content
+        after = content.line_count + 1
+        self._view = view
+        # An empty span at each end, so that every gap lies between two spans.
+        self._spans = [
+            Span(0, 0, b"", 0, 0, 0, True, True),
+            Span(content.size, content.size, b"", 0, after, after, True, True),
+        ]
+        self._ends = [0, content.size]
+        self._links: dict[tuple[int, int], tuple[bytes, int | None]] = {}
+        self._notes: dict[Note, list[Note]] = {}
+        """Each note that is shown, with the notes directly under it."""
+        self.size = len(self._link(*self._spans)[0])
+        """The size of `text()`, or a little more."""
+
+    def add(self, piece: Piece, limit: int) -> bool:
+        """Add a piece and whatever it stands under, unless the size would then be over `limit`."""
+        size, undo = self.size, list[Callable[[], object]]()
+        if self._add(piece, limit, undo) and self.size <= limit:
+            return True
+        for step in reversed(undo):
+            step()
+        self.size = size
+        return False
+
+    def text(self) -> str:
+        notes = encode("".join(_wording.brackets(self._lines(note)) for note in self._blocks()))
+        parts = []
+        for above, below in pairwise(self._spans) if len(self._spans) > 2 else ():
+            link, stored = self._link(above, below)
+            parts.append(link)
+            if stored is None:
+                parts.append(notes)
+                notes = b""
+            parts.append(below.text)
+        # With no gap to stand in, the notes come first.
+        return (notes + b"".join(parts)).decode()
+
+    def stored_bytes(self) -> int:
+        """Return how many stored bytes are shown in place."""
+        return sum(
+            below.stored + (self._link(above, below)[1] or 0) for above, below in pairwise(self._spans)
+        )
+
+    def _add(self, piece: Piece, limit: int, undo: list[Callable[[], object]]) -> bool:
+        if piece.under is not None and not self._add(piece.under, limit, undo):
+            return False
+        if isinstance(piece, Note):
+            self._add_note(piece, undo)
+            return True
+        return self._add_quote(piece, limit, undo)
+
+    def _add_quote(self, quote: Quote, limit: int, undo: list[Callable[[], object]]) -> bool:
+        """Add the parts of a quote that are not shown yet."""
+        start, end = max(quote.start, 0), min(quote.end, self._ends[-1])
+        # No text shrinks so much when it is shown, and reading it would cost memory.
+        if end - start > 64 * limit:
+            return False
+        while start < end:
+            at = bisect_right(self._ends, start, hi=len(self._ends) - 1)
+            above, below = self._spans[at - 1], self._spans[at]
+            if start < below.start:
+                span = self._view.show(start, min(end, below.start))
+                if self.size + len(span.text) > limit + _MOST_SAVED:
+                    return False
+                links = len(self._link(above, span)[0]) + len(self._link(span, below)[0])
+                links -= len(self._link(above, below)[0])
+                if links >= _LEAST_MARKER and not quote.alone:
+                    return False
+                self._insert(at, span, undo)
+                self.size += len(span.text) + links
+            start = below.end
+        return True
+
+    def _insert(self, at: int, span: Span, undo: list[Callable[[], object]]) -> None:
+        self._spans.insert(at, span)
+        self._ends.insert(at, span.end)
+        undo.append(lambda: (self._spans.pop(at), self._ends.pop(at)))
+
+    def _add_note(self, note: Note, undo: list[Callable[[], object]]) -> None:
+        if note in self._notes:
+            return
+        self._notes[note] = []
+        undo.append(lambda: self._notes.pop(note))
+        self.size += _line_size(note.text) + _line_size(self._unlisted(note))
+        if isinstance(note.under, Note):
+            self.size -= _line_size(self._unlisted(note.under))
+            self._notes[note.under].append(note)
+            undo.append(self._notes[note.under].pop)
+            self.size += _line_size(self._unlisted(note.under))
+        else:
+            self.size += len("[]")
+
+    def _unlisted(self, note: Note) -> str:
+        count = note.total - len(self._notes[note])
+        return _wording.more(count, note.noun) if count > 0 else ""
+
+    def _link(self, above: Span, below: Span) -> tuple[bytes, int | None]:
+        """Return what stands between two spans, and how many stored bytes it shows: `None` for a marker."""
+        if above.end == below.start:
+            return b"", 0
+        key = above.end, below.start
+        if key not in self._links:
+            first, last = above.last_line + above.closes, below.first_line - below.opens
+            whole_lines = above.closes and below.opens
+            marker = _wording.gap(first, last, None if whole_lines else key) + self._view.remark(above, below)
+            opening = "" if above.closes else "\n"
+            text = self._view.between(above, below, len(marker))
+            self._links[key] = text or (f"{opening}{marker}\n".encode(), None)
+        return self._links[key]
+
+    def _blocks(self) -> list[Note]:
+        outermost = (note for note in self._notes if not isinstance(note.under, Note))
+        return sorted(outermost, key=lambda note: note.start)
+
+    def _lines(self, note: Note) -> Iterator[str]:
+        yield note.text
+        for inner in sorted(self._notes[note], key=lambda inner: inner.start):
+            yield from self._lines(inner)
+        yield self._unlisted(note)
+
+
+def _line_size(text: str) -> int:
+    return len(encode(text)) + len("\n") if text else 0
