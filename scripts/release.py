@@ -54,7 +54,7 @@ def check_api() -> int:
         sys.exit("release: a shallow clone may lack the last release; run git fetch --unshallow --tags")
     current = load(ROOT)
     load_release = functools.cache(load_commit)
-    breaks = []
+    breaks: list[str] = []
     for one in distributions():
         release = _last_release(one) or _first_release()
         print(f"{one.name}: against {release}")
