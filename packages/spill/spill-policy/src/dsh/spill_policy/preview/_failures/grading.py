@@ -1,4 +1,4 @@
-"""Judges one line of a log, by itself."""
+"""Grades one line of a log: its role, and how likely it is to report a failure."""
 
 from enum import Enum, auto
 from typing import NamedTuple
@@ -20,7 +20,7 @@ class Role(Enum):
     WARNING = auto()
     FRAME = auto()
     DETAIL = auto()
-    ASIDE = auto()  # a detail of a warning
+    WARNING_DETAIL = auto()
     BLANK = auto()
     PLAIN = auto()
 
@@ -28,7 +28,12 @@ class Role(Enum):
 class Grade(NamedTuple):
     role: Role
     signal: float
-    """How surely the line tells of a failure, from 0 to 1."""
+    """How likely the line is to report a failure, from 0 to 1."""
+
+    @property
+    def is_error(self) -> bool:
+        """Whether the line is an error or a count of failures, and does not merely hold a failure word."""
+        return self.signal >= WEIGHTS.summary
 
 
 def grade(text: bytes) -> Grade:
@@ -58,8 +63,8 @@ def grade(text: bytes) -> Grade:
     signal = _signal(bare)
     if signal < WEIGHTS.summary and patterns.WARNING.match(bare):
         return Grade(Role.WARNING, WEIGHTS.located if patterns.LOCATED.match(bare) else WEIGHTS.warning)
-    if signal > WEIGHTS.epilogue and patterns.EPILOGUE.match(bare):
-        return Grade(Role.ROUTINE, WEIGHTS.epilogue)
+    if signal > WEIGHTS.follow_up and patterns.FOLLOW_UP.match(bare):
+        return Grade(Role.ROUTINE, WEIGHTS.follow_up)
     return Grade(role, signal)
 
 
@@ -71,12 +76,12 @@ def _signal(bare: bytes) -> float:
             return WEIGHTS.summary
     if patterns.DIAGNOSTIC_START.match(bare) or patterns.DIAGNOSTIC.search(bare):
         return WEIGHTS.diagnostic
-    if patterns.GRAVE_WORD.search(lower):
-        return WEIGHTS.grave_word
+    if patterns.FAILURE_WORD.search(lower):
+        return WEIGHTS.failure_word
     if patterns.INABILITY.search(lower):
         return WEIGHTS.inability
     if patterns.LOCATED.match(bare):
         return WEIGHTS.located
-    if patterns.DOUBTFUL_WORD.search(lower):
-        return WEIGHTS.doubtful_word
+    if patterns.WEAK_WORD.search(lower):
+        return WEIGHTS.weak_word
     return 0

@@ -55,7 +55,7 @@ NEEDLES = tuple(
 )
 
 # Where those match too often, as in the names of tests that passed, these are tried in their own case.
-LOUD_NEEDLES = tuple(
+EXACT_CASE_NEEDLES = tuple(
     map(_any, (r"RROR\b", r"FA(?:IL|TAL)", r"rror(?:\x1b\[[\d;]{0,16}m){0,4}(?::|\[| [A-Z]+\d)"))
 )
 
@@ -130,7 +130,7 @@ WARNING = _any(
 )
 
 # Tools saying that a tool below them failed, or how to get help. True, but never the cause.
-EPILOGUE = _any(
+FOLLOW_UP = _any(
     r"npm (?:ERR!|error)(?: (?:code ELIFECYCLE|errno|Failed at|This is|A complete|Exit status|Make sure"
     r"|If you|not with|Tell the|You can|Please include|There is likely|Or if"
     r"|argv|node |npm |Linux|Darwin|System| {2,})|$)",
@@ -182,7 +182,7 @@ SUMMARY = _any(
 # A place in a file, then a message: how linters and compilers report without saying "error".
 LOCATED = re.compile(rb"[\w./\\:@+-]{1,300}\.\w{1,6}(?::\d+|\(\d+,\d+\)):? ?\S")
 
-# Taken out of a line before it is judged.
+# Taken out of a line before it is graded.
 NO_FAILURE = _any(
     r"(?!0 (?:failed|error)(?::| with | to ))"  # as worker 0 did
     r"(?:0|no|zero|without|expected) (?:\w+ )?(?:errors?|fail\w*|problems?)",
@@ -194,7 +194,7 @@ NO_FAILURE = _any(
 
 # These see the line in lower case, and want a word that is no part of a path, a flag or a name.
 _ALONE = {"before": r"(?<![\w/.=$-])", "after": r"(?![\w/=-]|\.\w)"}
-GRAVE_WORD = _any(
+FAILURE_WORD = _any(
     r"errors?|err!|fail(?:ed|ures?|ing|s)?|fatal|panic(?:ked)?|exception|abort(?:ed|ing)|crash(?:ed)?"
     r"|killed|died|dubious|halted",
     r"timed out|denied|refused|not found|no such file|out of memory|no space left|unresolved|violations?",
@@ -203,7 +203,7 @@ GRAVE_WORD = _any(
     **_ALONE,
 )
 INABILITY = _any(r"cannot|can't|could not|couldn't|unable to|command not|no matching|no rule to", **_ALONE)
-DOUBTFUL_WORD = _any(
+WEAK_WORD = _any(
     r"invalid|unexpected|expected|undefined|unknown|missing|illegal",
     r"does not|doesn't|did not|didn't|not (?:installed|defined|supported|allowed)|conflicts?|timeout|broken",
     r"incompatible|unsupported|unrecognized|forbidden|unauthorized|terminated|incorrect|wrong|bad|must"

@@ -8,14 +8,14 @@ from itertools import accumulate, islice
 
 from dsh.spill_policy.preview._content import Content, once_per_content
 from dsh.spill_policy.preview._failures.grading import DIGITS, Grade, Role, grade
-from dsh.spill_policy.preview._failures.patterns import LOUD_NEEDLES, NEEDLES, STAMP
+from dsh.spill_policy.preview._failures.patterns import EXACT_CASE_NEEDLES, NEEDLES, STAMP
 from dsh.spill_policy.text import visible
 
-# Lines are judged in Python, so a block's share of the work is fixed, however many match.
+# Lines are graded in Python, so a block's share of the work is fixed, however many match.
 _JUDGED_IN_ALL = 400
 _JUDGED_PER_BLOCK = 4
 _BLOCK = 128 * 1024
-_REACH = 300  # how much of a long line is judged, on each side of a match
+_REACH = 300  # how much of a long line is graded, on each side of a match
 _MAX_CLUES = 2000
 _MAX_SHAPES = 20_000
 _THOROUGH = 2 * 2**20  # a log up to this size is searched for every needle; of a longer one, the end
@@ -24,7 +24,7 @@ _REST = 24  # if most lines differ, comparing shapes does not pay, and is left o
 
 @dataclass(slots=True)
 class Clue:
-    """Lines that tell of a failure, and differ only in their digits."""
+    """Lines that report a failure, and differ only in their digits."""
 
     first: int
     last: int
@@ -51,9 +51,9 @@ def clues_in(content: Content) -> list[Clue]:
                 clue.last, clue.count = offset + at, clue.count + 1
                 continue
             text = visible(raw[raw.rfind(b"\r", 0, at - start) + 1 :])
-            judged = grade(text[stamp.end() :] if (stamp := STAMP.match(text)) else text)
-            if judged.signal or judged.role is Role.VERDICT:
-                clues[shape] = Clue(offset + at, offset + at, text, judged)
+            graded = grade(text[stamp.end() :] if (stamp := STAMP.match(text)) else text)
+            if graded.signal or graded.role is Role.VERDICT:
+                clues[shape] = Clue(offset + at, offset + at, text, graded)
         if len(clues) > _MAX_CLUES:
             clues = _strongest(clues)
     return list(clues.values())
@@ -88,7 +88,7 @@ class _Search:
             if flooded and self._rest <= 0:
                 return self._novel_matches(block)
             found += starts
-        for pattern in LOUD_NEEDLES if flooded else ():
+        for pattern in EXACT_CASE_NEEDLES if flooded else ():
             found += self._starts(pattern, block)
         return sorted(found)
 
@@ -120,7 +120,7 @@ class _Search:
         starts = [0, *accumulate(len(rows[number]) + 1 for number in chosen)]
         lower = text.lower()
         searches = [(pattern, lower) for pattern, _ in NEEDLES] + [
-            (pattern, text) for pattern in LOUD_NEEDLES
+            (pattern, text) for pattern in EXACT_CASE_NEEDLES
         ]
         found = []
         for at in (at for search in searches for at in self._starts(*search)):
@@ -130,11 +130,11 @@ class _Search:
 
 
 def _strongest(clues: dict[bytes, Clue]) -> dict[bytes, Clue]:
-    """Keep half: the surest, and among equals those nearest to either end of what has been read."""
+    """Keep half: the strongest, and among equals those nearest to either end of what has been read."""
     items = list(clues.items())
 
     def rank(index: int) -> tuple[bool, float, int]:
-        judged = items[index][1].grade
-        return judged.role is not Role.VERDICT, -judged.signal, min(index, len(items) - index)
+        graded = items[index][1].grade
+        return graded.role is not Role.VERDICT, -graded.signal, min(index, len(items) - index)
 
     return dict(items[index] for index in sorted(sorted(range(len(items)), key=rank)[: _MAX_CLUES // 2]))

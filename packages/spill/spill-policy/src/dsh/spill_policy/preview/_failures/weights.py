@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 
 class Weights(NamedTuple):
-    # How surely a line tells of a failure.
+    # How likely the line is to report a failure.
     diagnostic: float = 1.0  # a tool's own format for an error
     summary: float = 0.7  # counts of failures give the extent, not the cause
-    grave_word: float = 0.6  # such words also occur in messages that were expected
+    failure_word: float = 0.6  # such words also occur in messages that were expected
     inability: float = 0.4  # "could not" is as often followed by a fallback
-    red: float = 0.4  # the tool's own opinion, in any language
+    red: float = 0.4  # red text marks an error in any language
     located: float = 0.3  # a linter's finding, which may or may not fail the run
-    epilogue: float = 0.3  # a wrapper saying that something below it failed
-    doubtful_word: float = 0.25
+    follow_up: float = 0.3  # a wrapper saying that something below it failed
+    weak_word: float = 0.25
     warning: float = 0.12  # builds that succeed are full of them
     odd: float = 0.08  # the only line of its shape, after one of a shape that is seen ...
     odd_count: int = 20  # ... this often
@@ -32,7 +32,7 @@ class Weights(NamedTuple):
     up_plain: float = 0.7  # the line just above may name the test or the file
 
     # Where a line stands.
-    ending: float = 0.6  # the last words before the failed exit matter, whatever they are
+    ending: float = 0.6  # the last lines before a failed exit matter, whatever they say
     ending_bytes: float = 1800  # ... and that fades over this much text
     bare_ending_bytes: float = 600  # ... or this much, where no runner marks the exit
     far: float = 0.55  # the floor for a failure far above the exit
@@ -67,8 +67,8 @@ class Weights(NamedTuple):
     document_share: float = 0.3  # source, markup or sentences
     mixed_share: float = 0.1  # above this much of those, a mere failure word does not make a log
     prose_bytes: int = 45  # a shorter sentence may be a message
-    generated_share: float = 0.25  # distinct shapes, under which no person wrote it
-    quoting_share: float = 0.3  # marks for each such line, above which a log is quoting them
+    generated_share: float = 0.25  # with fewer distinct lines than this, the text is generated
+    quoting_share: float = 0.3  # with this many log lines for each source line, it is a log
 
 
 WEIGHTS = Weights()

@@ -10,7 +10,7 @@ from dsh.spill_policy.preview._failures import Genre, clues_in, genre_of, has_fa
 from dsh.spill_policy.preview._failures.weights import WEIGHTS
 from dsh.spill_policy.preview._kinds.log.study import failed_steps, study
 from dsh.spill_policy.preview._kinds.log.view import LogView
-from dsh.spill_policy.preview._kinds.log.worth import appraise, grade_all
+from dsh.spill_policy.preview._kinds.log.worth import grade_all, rank_lines
 from dsh.spill_policy.preview._pieces import Quote, Reading
 
 
@@ -30,7 +30,7 @@ class _LogReading(Reading):
         steps = failed_steps(content, clues)
         lines = study(content, clues, steps, max_bytes)
         grades = grade_all(lines)
-        worths = appraise(lines, grades, steps)
+        worths = rank_lines(lines, grades, steps)
         self._view = LogView(content, lines, grades)
         showing = [
             pair for pair in zip(worths, lines, strict=True) if pair[1].text and not pair[1].overwritten

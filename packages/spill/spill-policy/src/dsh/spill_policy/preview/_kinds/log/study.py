@@ -46,7 +46,7 @@ def _step_start(content: Content, end: int) -> int:
     return 0
 
 
-def standing(offset: int, steps: list[Step]) -> float:
+def position_weight(offset: int, steps: list[Step]) -> float:
     """How likely a failure at this offset is to be the one that ended the run."""
     for number, step in enumerate(steps):
         if step.start <= offset <= step.end:
@@ -83,7 +83,7 @@ def study(content: Content, clues: list[Clue], steps: list[Step], budget: int) -
         add(step.start - _CELL // 4, step.start + _CELL)
         add(step.end - reach // (number + 1), step.end + _CELL)
     places = [
-        (clue.grade.signal * standing(at, steps) * rarity(clue.count), at)
+        (clue.grade.signal * position_weight(at, steps) * rarity(clue.count), at)
         for clue in clues
         for at in {clue.first, clue.last}
     ]

@@ -35,7 +35,7 @@ class LogView(View):
         self._stretches = [0, *accumulate(b.overwritten or not _adjacent(a, b) for a, b in pairs)]
         # Two lines have equal entries here if all the lines between them are alike. A failure ends a run,
         # since a digit can be all that tells it from its neighbours.
-        turns = (a != b for a, b in pairwise([0, *(judged.signal for judged in grades), 0]))
+        turns = (a != b for a, b in pairwise([0, *(graded.signal for graded in grades), 0]))
         breaks = (turn or not self._alike(*pair) for turn, pair in zip(turns, pairs, strict=True))
         self._runs = [0, *accumulate(breaks)]
 
@@ -94,8 +94,8 @@ def _drop_stamps(lines: list[Line], grades: list[Grade]) -> None:
     """If timestamps crowd the text, keep only those of the first line, the last line and the failures."""
     stamps, texts = sum(len(line.stamp) for line in lines), sum(len(line.text) for line in lines)
     if stamps > WEIGHTS.stamp_share * (stamps + texts):
-        for line, judged in zip(lines[1:-1], grades[1:-1], strict=True):
-            if judged.signal < WEIGHTS.grave_word or patterns.RUNNER_STAMP.match(line.stamp):
+        for line, graded in zip(lines[1:-1], grades[1:-1], strict=True):
+            if graded.signal < WEIGHTS.failure_word or patterns.RUNNER_STAMP.match(line.stamp):
                 line.stored -= len(line.stamp)
                 line.stamp = b""
 

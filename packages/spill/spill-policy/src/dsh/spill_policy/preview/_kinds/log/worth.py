@@ -6,7 +6,7 @@ from math import exp
 from dsh.spill_policy.preview._failures.grading import DIGITS, Grade, Role, grade
 from dsh.spill_policy.preview._failures.terminal import Line
 from dsh.spill_policy.preview._failures.weights import WEIGHTS
-from dsh.spill_policy.preview._kinds.log.study import Step, rarity, standing
+from dsh.spill_policy.preview._kinds.log.study import Step, position_weight, rarity
 
 _NONZERO = bytes.maketrans(b"23456789", b"11111111")
 
@@ -16,27 +16,27 @@ def grade_all(lines: list[Line]) -> list[Grade]:
     forms = [line.text.replace(b'" 5', b'"\n').translate(_NONZERO) for line in lines]
     known = {form: grade(line.text) for form, line in dict(zip(forms, lines, strict=True)).items()}
     grades: list[Grade] = []
-    for judged in map(known.__getitem__, forms):
-        under_warning = grades and grades[-1].role in (Role.WARNING, Role.ASIDE)
-        is_aside = under_warning and judged.role is Role.DETAIL and judged.signal < WEIGHTS.summary
-        grades.append(Grade(Role.ASIDE, 0) if is_aside else judged)
+    for graded in map(known.__getitem__, forms):
+        under_warning = grades and grades[-1].role in (Role.WARNING, Role.WARNING_DETAIL)
+        is_warning_detail = under_warning and graded.role is Role.DETAIL and graded.signal < WEIGHTS.summary
+        grades.append(Grade(Role.WARNING_DETAIL, 0) if is_warning_detail else graded)
     return grades
 
 
-def appraise(lines: list[Line], grades: list[Grade], steps: list[Step]) -> list[float]:
+def rank_lines(lines: list[Line], grades: list[Grade], steps: list[Step]) -> list[float]:
     """Return the worth of each line. Zero means that it should be folded away.
 
     Worth falls steadily with the distance from a failure, so the best lines form whole pieces.
     """
     shapes = [
-        line.text.translate(None, DIGITS).strip() + b"\n" * bool(judged.signal)
-        for line, judged in zip(lines, grades, strict=True)
+        line.text.translate(None, DIGITS).strip() + b"\n" * bool(graded.signal)
+        for line, graded in zip(lines, grades, strict=True)
     ]
     sources = _sources(lines, grades, shapes, steps)
     down, up = _spread_down(lines, grades, sources), _spread_up(lines, grades, sources)
     worths = _by_place(lines, grades, steps)
-    routine = [judged.role is Role.ROUTINE for judged in grades]
-    failed = any(judged.signal >= WEIGHTS.grave_word for judged in grades)
+    routine = [graded.role is Role.ROUTINE for graded in grades]
+    failed = any(graded.signal >= WEIGHTS.failure_word for graded in grades)
     for index, line in enumerate(lines):
         if index and all(routine[index - 1 : index + 2]):
             worths[index] *= WEIGHTS.routine
@@ -48,22 +48,22 @@ def appraise(lines: list[Line], grades: list[Grade], steps: list[Step]) -> list[
     return worths
 
 
-def _is_noise(judged: Grade) -> bool:
-    return not judged.signal and judged.role not in (Role.DETAIL, Role.FRAME)
+def _is_noise(graded: Grade) -> bool:
+    return not graded.signal and graded.role not in (Role.DETAIL, Role.FRAME)
 
 
 def _sources(lines: list[Line], grades: list[Grade], shapes: list[bytes], steps: list[Step]) -> list[float]:
-    """Return the worth of each line as a failure of its own, less what better lines already say."""
+    """Return the worth of each line as a failure, reduced if a better line says the same."""
     counts = Counter(shapes)
     sources = [0.0] * len(lines)
     kinds: dict[int, tuple[bytes, float]] = {}
-    for index, (line, judged, shape) in enumerate(zip(lines, grades, shapes, strict=True)):
-        signal = max(judged.signal, WEIGHTS.red if line.red and judged.role is not Role.ROUTINE else 0)
+    for index, (line, graded, shape) in enumerate(zip(lines, grades, shapes, strict=True)):
+        signal = max(graded.signal, WEIGHTS.red if line.red and graded.role is not Role.ROUTINE else 0)
         above = shapes[index - 1] if index else b""
         if above and counts[shape] == 1 and counts[above] >= WEIGHTS.odd_count:
             signal = max(signal, WEIGHTS.odd)
         if signal and not line.overwritten:
-            sources[index] = signal * standing(line.start, steps) * rarity(counts[shape])
+            sources[index] = signal * position_weight(line.start, steps) * rarity(counts[shape])
             sources[index] *= max(len(line.text) / WEIGHTS.long_bytes, 1) ** -WEIGHTS.long
             kinds[index] = shape.partition(b" ")[0], signal
     texts: set[bytes] = set()
@@ -80,10 +80,10 @@ def _sources(lines: list[Line], grades: list[Grade], shapes: list[bytes], steps:
 
 
 def _spread_down(lines: list[Line], grades: list[Grade], sources: list[float]) -> list[float]:
-    """Let each failure lend its worth to the lines that carry it on."""
+    """Pass the worth of each failure to the lines below it, a little less at each line."""
     decay = {
         Role.DETAIL: WEIGHTS.down_detail,
-        Role.ASIDE: WEIGHTS.down_detail,
+        Role.WARNING_DETAIL: WEIGHTS.down_detail,
         Role.FRAME: WEIGHTS.down_frame,
         Role.PLAIN: WEIGHTS.down_plain,
         Role.ALERT: WEIGHTS.down_plain,
@@ -92,13 +92,13 @@ def _spread_down(lines: list[Line], grades: list[Grade], sources: list[float]) -
         Role.WARNING: WEIGHTS.down_routine,
     }
     worths, worth, end, since, above = [], 0.0, 0, 0, b""
-    for line, judged, source in zip(lines, grades, sources, strict=True):
+    for line, graded, source in zip(lines, grades, sources, strict=True):
         if line.start != end:
             worth = 0
         elif not line.opens:
             worth *= WEIGHTS.down_part
         elif line.text != above:
-            role = Role.DETAIL if judged.role is Role.PLAIN and since < WEIGHTS.body_lines else judged.role
+            role = Role.DETAIL if graded.role is Role.PLAIN and since < WEIGHTS.body_lines else graded.role
             worth *= decay.get(role, 0) ** max(len(line.text) / WEIGHTS.down_bytes, 1)
         since = 0 if source > worth else since + bool(line.text)
         worth, end, above = max(source, worth), line.end, line.text
@@ -107,17 +107,17 @@ def _spread_down(lines: list[Line], grades: list[Grade], sources: list[float]) -
 
 
 def _spread_up(lines: list[Line], grades: list[Grade], sources: list[float]) -> list[float]:
-    """Let each failure lend its worth to the lines that lead to it."""
+    """Pass the worth of each failure to the lines above it, a little less at each line."""
     decay = {
         Role.FRAME: WEIGHTS.up_frame,
         Role.DETAIL: WEIGHTS.up_detail,
         Role.BLANK: WEIGHTS.up_blank,
-        Role.ASIDE: WEIGHTS.down_routine,
+        Role.WARNING_DETAIL: WEIGHTS.down_routine,
         Role.ROUTINE: WEIGHTS.down_routine,
     }
     worths, worth, start = [], 0.0, 0
-    for line, judged, source in zip(reversed(lines), reversed(grades), reversed(sources), strict=True):
-        worth = max(source, worth * decay.get(judged.role, WEIGHTS.up_plain) if line.end == start else 0)
+    for line, graded, source in zip(reversed(lines), reversed(grades), reversed(sources), strict=True):
+        worth = max(source, worth * decay.get(graded.role, WEIGHTS.up_plain) if line.end == start else 0)
         worths.append(worth)
         start = line.start
     return worths[::-1]
@@ -135,8 +135,8 @@ def _by_place(lines: list[Line], grades: list[Grade], steps: list[Step]) -> list
         WEIGHTS.opening * exp(-at / WEIGHTS.opening_bytes)
         + WEIGHTS.closing * exp((at - place) / WEIGHTS.closing_bytes)
         + WEIGHTS.filler / (1 + min(at, place - at) / WEIGHTS.filler_bytes)
-        + (WEIGHTS.title if judged.role is Role.TITLE else 0)
-        for at, judged in zip(places, grades, strict=True)
+        + (WEIGHTS.title if graded.role is Role.TITLE else 0)
+        for at, graded in zip(places, grades, strict=True)
     ]
     for number, step in enumerate(steps):
         inside = [

@@ -1,0 +1,16 @@
+"""Reduces a line to its cause: the words that stay the same each time that one failure is reported."""
+
+import re
+
+# What varies between reports: UUIDs, hashes, ids of mixed letters and digits, and any number.
+_VARYING = re.compile(
+    rb"\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b"
+    rb"|(?<![A-Za-z0-9])(?:[0-9a-f]{7,}+|(?=[a-f]*+\d)[0-9a-f]++|(?=[A-Za-z]*+\d++[A-Za-z])[A-Za-z0-9]{6,}+)"
+    rb"(?![A-Za-z0-9])"
+    rb"|\d++"
+)
+
+
+def cause_of(line: bytes) -> bytes:
+    """Return the line with its ids, UUIDs, hashes, numbers and times masked."""
+    return _VARYING.sub(b"0", line.strip())
