@@ -236,6 +236,8 @@ def test_the_sync_twin_works_with_and_without_a_running_loop(store, call, parse)
         ({"hint": "read it"}, "function"),
         ({"save_timeout": 0}, "positive"),
         ({"on_failure": "raise"}, "inline"),
+        ({"on_spill": asyncio.sleep}, "not an async one"),
+        ({"kinds": ["log"]}, "a name and a read method"),
         ({"store": "/srv/spill"}, "SpillStore"),
     ],
 )

@@ -3,22 +3,24 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, TypedDict
+from typing import TYPE_CHECKING, Literal, TypedDict
 
 from dsh.spill.provider import encode_chunks
-from dsh.spill_policy._wording import notice, saved_at
-from dsh.spill_policy.preview._engine import Style
+from dsh.spill_policy._wording import locator_lines, notice
 from dsh.spill_policy.text import encode
+
+if TYPE_CHECKING:
+    from dsh.spill_policy.preview._engine import Style
 
 logger = logging.getLogger("dsh.spill_policy")
 
 MIN_CAP = 1024
-# A token cap must have room for this, as the byte cap has.
+# A token cap must leave room for a notice like this one.
 _TYPICAL_NOTICE = notice(
     10_000_000,
     100_000,
     9_999_000,
-    saved_at(
+    locator_lines(
         "/var/lib/agent/.cache/dsh-spill/session-3f9a1c07e5b2d846/8c41e7d09b3a65f2-run_shell_command.txt",
         "Search it with spill_grep, or read parts with spill_read. "
         "If it is JSON, filter it with spill_query.",
@@ -39,13 +41,20 @@ def stored_size(text: str) -> int:
     return len(text) if text.isascii() else sum(map(len, encode_chunks(text)))
 
 
+def joined_size(texts: Sequence[str]) -> int:
+    """Return the stored size of the texts joined by newlines."""
+    return sum(map(stored_size, texts)) + max(len(texts) - 1, 0)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Limits:
+    """The size settings for one tool."""
+
     max_inline_bytes: int
     max_inline_tokens: int | None
     max_turn_bytes: int | None
     preview_bytes: int | None
-    preview: Style
+    preview: "Style"
     count_tokens: Callable[[str], int] | None
 
     def __post_init__(self) -> None:
@@ -95,9 +104,8 @@ class Limits:
 
     def allow(self, texts: Sequence[str], max_bytes: int) -> bool:
         """Tell whether the texts, joined by newlines, are within `max_bytes` and the token cap."""
-        newlines = max(len(texts) - 1, 0)
-        # No character is under a byte, so a large result is judged without reading it.
-        if sum(map(len, texts)) + newlines > max_bytes or sum(map(stored_size, texts)) + newlines > max_bytes:
+        # A character takes at least a byte, so a large result is refused without reading it.
+        if sum(map(len, texts)) > max_bytes or joined_size(texts) > max_bytes:
             return False
         return self.max_inline_tokens is None or self.token_load(texts) <= 1
 

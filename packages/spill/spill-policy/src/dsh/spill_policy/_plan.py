@@ -1,15 +1,18 @@
-"""Which of a result's texts are saved together, and how their replacements go back into it."""
+"""Which of a result's texts are saved together, and how their replacements go back into it.
 
+An oversized result or file offers its plans, best first. The first plan whose notices fit is carried out.
+"""
+
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import BinaryIO, Protocol
 
-from dsh.spill_policy._limits import Limits
-from dsh.spill_policy._result import OtherBlock, TextBlock, ToolResult
+from dsh.spill_policy._limits import Limits, joined_size
+from dsh.spill_policy._result import AsSent, TextBlock, ToolResult, texts_of, with_texts
 from dsh.spill_policy._wording import defuse
-from dsh.spill_policy.preview._content import Content, TextContent
+from dsh.spill_policy.preview._content import Content, FileContent, TextContent
 from dsh.spill_policy.text import decode, encode
-
-AsSent = Callable[[ToolResult], Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -22,42 +25,65 @@ class Plan:
     """Returns what the model would get, given a text for each label."""
 
 
-def texts_of(result: ToolResult) -> list[str]:
-    return [block.text for block in result.content if isinstance(block, TextBlock)]
+class Original(Protocol):
+    """What is to be replaced."""
+
+    def plans(self, limits: Limits, batch_size: int) -> Iterator[Plan]:
+        """Yield the best plan first. The last has one artifact, and so one notice."""
+
+    def size(self) -> int:
+        """Return the size of the text in stored bytes."""
+
+    def fits(self, limits: Limits, max_bytes: int) -> bool:
+        """Tell whether it is within `max_bytes` and the token cap as it is."""
 
 
-def plans(result: ToolResult, limits: Limits, batch_size: int, as_sent: AsSent) -> Iterator[Plan]:
-    """Yield the best plan first: an artifact per label. The last has one artifact, and so one notice."""
+@dataclass(frozen=True)
+class OriginalResult:
+    result: ToolResult
+    as_sent: AsSent
 
-    def sent(texts: Mapping[str, str]) -> Sequence[str]:
-        return as_sent(with_texts(result, texts))
+    def plans(self, limits: Limits, batch_size: int) -> Iterator[Plan]:
+        def sent(texts: Mapping[str, str]) -> Sequence[str]:
+            return self.as_sent(with_texts(self.result, texts))
 
-    groups: dict[str, list[str]] = {}
-    for block in result.content:
-        if isinstance(block, TextBlock):
-            groups.setdefault(block.label, []).append(block.text)
-    if len(groups) > 1:
-        texts = {label: "\n".join(group) for label, group in groups.items()}
-        # A short text beside a long one, such as a caption, is worth more inline than behind a locator.
-        shares = 2 * len(texts)
-        kept = {
-            label: defuse(decode(encode(text)))
-            for label, text in texts.items()
-            if limits.allow([text], limits.target(batch_size) // shares)
-            and limits.token_load([text]) * shares <= 1
-        }
-        if saved := {label: TextContent(text) for label, text in texts.items() if label not in kept}:
-            yield Plan(saved, kept, sent)
-    yield Plan({next(iter(groups)): TextContent("\n".join(texts_of(result)))}, as_sent=sent)
+        groups: dict[str, list[str]] = {}
+        for block in self.result.content:
+            if isinstance(block, TextBlock):
+                groups.setdefault(block.label, []).append(block.text)
+        if len(groups) > 1:
+            texts = {label: "\n".join(group) for label, group in groups.items()}
+            # A short text beside a long one, such as a caption, is worth more inline than behind a locator.
+            shares = 2 * len(texts)
+            kept = {
+                label: defuse(decode(encode(text)))
+                for label, text in texts.items()
+                if limits.allow([text], limits.target(batch_size) // shares)
+                and limits.token_load([text]) * shares <= 1
+            }
+            if saved := {label: TextContent(text) for label, text in texts.items() if label not in kept}:
+                yield Plan(saved, kept, sent)
+        yield Plan({next(iter(groups)): TextContent("\n".join(texts_of(self.result)))}, as_sent=sent)
+
+    def size(self) -> int:
+        return joined_size(texts_of(self.result))
+
+    def fits(self, limits: Limits, max_bytes: int) -> bool:
+        return limits.allow(texts_of(self.result), max_bytes) and limits.allow(
+            self.as_sent(self.result), max_bytes
+        )
 
 
-def with_texts(result: ToolResult, texts: Mapping[str, str]) -> ToolResult:
-    """Put each text where the first block with its label stood, and drop the other text blocks."""
-    pending = dict(texts)
-    content: list[TextBlock | OtherBlock] = []
-    for block in result.content:
-        if isinstance(block, OtherBlock):
-            content.append(block)
-        elif block.label in pending:
-            content.append(replace(block, text=pending.pop(block.label)))
-    return replace(result, content=content)
+class OriginalFile:
+    def __init__(self, file: BinaryIO) -> None:
+        self._size = file.seek(0, os.SEEK_END)
+        self._content = FileContent(file)
+
+    def plans(self, limits: Limits, batch_size: int) -> Iterator[Plan]:
+        yield Plan({"result": self._content})
+
+    def size(self) -> int:
+        return self._size
+
+    def fits(self, limits: Limits, max_bytes: int) -> bool:
+        return self._size <= max_bytes and limits.token_load([self._content.text()]) <= 1

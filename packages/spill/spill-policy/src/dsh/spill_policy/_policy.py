@@ -1,32 +1,18 @@
-"""When to spill, and what to do when saving fails."""
+"""The public policy. It decides whether a result is oversized, and hands it to `_spill` if so."""
 
-import asyncio
 import copy
-import logging
-import os
-from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping, Sequence
-from typing import BinaryIO, Literal, Self
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, BinaryIO, Literal, Self
 
-from dsh.spill import (
-    SaveStreamSpill,
-    SaveTextSpill,
-    SpillContext,
-    SpillOwner,
-    SpillRef,
-    SpillSource,
-    SpillStorageError,
-    SpillStore,
-    SpillStreamWriter,
-)
-from dsh.spill_policy._limits import Limits, ToolOverrides, stored_size
-from dsh.spill_policy._plan import AsSent, Plan, plans, texts_of, with_texts
-from dsh.spill_policy._render import render
-from dsh.spill_policy._result import TextBlock, ToolCall, ToolResult
-from dsh.spill_policy._waiting import run_sync, within
-from dsh.spill_policy._wording import NOT_SAVED, saved_at
-from dsh.spill_policy.preview._content import Content, FileContent, TextContent
+from dsh.spill import SpillContext, SpillRef, SpillStore
+from dsh.spill_policy._events import SpillEvent
+from dsh.spill_policy._limits import Limits, ToolOverrides
+from dsh.spill_policy._result import ToolCall, ToolResult, texts_of, with_texts
+from dsh.spill_policy._settings import Settings, tool_names
 
-logger = logging.getLogger("dsh.spill_policy")
+if TYPE_CHECKING:
+    from dsh.spill_policy.preview import Kind
 
 
 class SpillPolicy:
@@ -49,6 +35,9 @@ class SpillPolicy:
         save_timeout: Seconds after which a save counts as failed. `None` waits for ever.
         on_failure: If nothing could be saved, `"inline"` keeps the original, and `"preview"` gives a
             bounded preview that says the rest was not saved. Both log a warning.
+        kinds: Your own kinds of text for the `"auto"` preview. They are asked before the built-in ones.
+        on_spill: Gets a `SpillEvent` for each oversized result, in the caller's thread, before the call
+            returns. If it raises, that is logged and nothing else changes.
     """
 
     def __init__(
@@ -66,19 +55,15 @@ class SpillPolicy:
         hint: Callable[[SpillRef], str] | None = None,
         save_timeout: float | None = 30.0,
         on_failure: Literal["inline", "preview"] = "inline",
+        kinds: "Sequence[Kind]" = (),
+        on_spill: Callable[[SpillEvent], object] | None = None,
     ) -> None:
-        if not isinstance(store, SpillStore | SpillContext | None):
-            raise TypeError(f"store must be a SpillStore or a SpillContext, not {type(store).__name__}")
-        if isinstance(skip_tools, str):
-            raise TypeError(f"skip_tools takes a collection of names, such as [{skip_tools!r}]")
-        if hint is not None and not callable(hint):
-            raise TypeError("hint must be a function that takes a SpillRef and returns text")
-        if save_timeout is not None and not save_timeout > 0:
-            raise ValueError(f"save_timeout must be a positive number of seconds or None, not {save_timeout}")
-        if on_failure not in ("inline", "preview"):
-            raise ValueError(f'on_failure must be "inline" or "preview", not {on_failure!r}')
-        self._provider = store
-        self._limits = Limits(
+        # This loads asyncio and the previews. Importing this package stays light, and yet no call has to
+        # import anything, which would stall an event loop and needs a free file descriptor.
+        from dsh.spill_policy._spill import Spill
+
+        self._spill = Spill
+        limits = Limits(
             max_inline_bytes=max_inline_bytes,
             max_inline_tokens=max_inline_tokens,
             max_turn_bytes=max_turn_bytes,
@@ -86,33 +71,49 @@ class SpillPolicy:
             preview=preview,
             count_tokens=count_tokens,
         )
-        self._per_tool = {name: self._limits.overridden(name, new) for name, new in (per_tool or {}).items()}
-        self._skip_tools = frozenset(skip_tools)
-        self._hint = hint
-        self._save_timeout = save_timeout
-        self._on_failure = on_failure
+        self._settings = Settings(
+            provider=store,
+            limits=limits,
+            per_tool={name: limits.overridden(name, new) for name, new in (per_tool or {}).items()},
+            skip_tools=tool_names("skip_tools", skip_tools),
+            kinds=tuple(kinds),
+            hint=hint,
+            save_timeout=save_timeout,
+            on_failure=on_failure,
+            on_spill=on_spill,
+        )
 
     @property
     def store(self) -> SpillStore | None:
         """The store that a save would go to now."""
-        return self._provider.spill_store if isinstance(self._provider, SpillContext) else self._provider
+        return self._settings.store
 
     @property
     def max_inline_bytes(self) -> int:
         """The cap for a tool that has no override."""
-        return self._limits.max_inline_bytes
+        return self._settings.limits.max_inline_bytes
+
+    @property
+    def max_turn_bytes(self) -> int | None:
+        """The budget that the calls of one turn share."""
+        return self._settings.limits.max_turn_bytes
+
+    @property
+    def skip_tools(self) -> frozenset[str]:
+        """The tools whose results are never spilled."""
+        return self._settings.skip_tools
 
     def with_default_hint(self, hint: Callable[[SpillRef], str]) -> Self:
         """Return a copy that uses `hint` in place of the store's. The policy's own `hint` still wins."""
         twin = copy.copy(self)
-        twin._hint = self._hint or hint
+        twin._settings = replace(self._settings, hint=self._settings.hint or hint)
         return twin
 
     def fits(self, call: ToolCall, *texts: str) -> bool:
         """Tell whether a result made of these texts would be left alone."""
-        if call.tool_name in self._skip_tools:
+        if call.tool_name in self.skip_tools:
             return True
-        limits = self._limits_for(call)
+        limits = self._settings.limits_for(call)
         return limits.allow(texts, limits.threshold(call.batch_size))
 
     async def post_execute(
@@ -129,7 +130,10 @@ class SpillPolicy:
         send for a result. The caps then hold for those.
         """
         sent = as_sent or texts_of
-        return result if self.fits(call, *sent(result)) else await self._spill(call, result, sent)
+        if self.fits(call, *sent(result)) or not texts_of(result):
+            return result
+        texts = await self._spill.of_result(self._settings, call, result, sent).run()
+        return with_texts(result, texts) if texts else result
 
     def post_execute_sync(
         self,
@@ -140,17 +144,20 @@ class SpillPolicy:
     ) -> ToolResult:
         """Do `post_execute` from any thread, with or without a running event loop."""
         sent = as_sent or texts_of
-        return result if self.fits(call, *sent(result)) else run_sync(self._spill(call, result, sent))
+        if self.fits(call, *sent(result)) or not texts_of(result):
+            return result
+        texts = self._spill.of_result(self._settings, call, result, sent).run_sync()
+        return with_texts(result, texts) if texts else result
 
     async def bound_text(self, call: ToolCall, text: str) -> str:
         """Return `text` itself if it fits, or else its replacement."""
-        if self.fits(call, text):
-            return text
-        return texts_of(await self._spill(call, ToolResult(content=[TextBlock(text)]), texts_of))[0]
+        texts = None if self.fits(call, text) else await self._spill.of_text(self._settings, call, text).run()
+        return texts["result"] if texts else text
 
     def bound_text_sync(self, call: ToolCall, text: str) -> str:
         """Do `bound_text` from any thread, with or without a running event loop."""
-        return text if self.fits(call, text) else run_sync(self.bound_text(call, text))
+        texts = None if self.fits(call, text) else self._spill.of_text(self._settings, call, text).run_sync()
+        return texts["result"] if texts else text
 
     async def bound_file(self, call: ToolCall, file: BinaryIO) -> str | None:
         """Return the replacement for all of a seekable file, or `None` if its content should stay inline.
@@ -158,88 +165,6 @@ class SpillPolicy:
         The bytes are measured and saved as they are, which needs a store that is a `SpillStreamWriter`.
         Memory stays flat, unless `preview` is a function, which gets the whole text.
         """
-        content, limits = FileContent(file), self._limits_for(call)
-        small = file.seek(0, os.SEEK_END) <= limits.threshold(call.batch_size)
-        if call.tool_name in self._skip_tools or (small and limits.token_load([content.text()]) <= 1):
-            return None
-        replaced = await self._replace(call, iter([Plan({"result": content})]))
-        return None if replaced is None else replaced["result"]
-
-    def _limits_for(self, call: ToolCall) -> Limits:
-        return self._per_tool.get(call.tool_name, self._limits)
-
-    async def _spill(self, call: ToolCall, result: ToolResult, as_sent: AsSent) -> ToolResult:
-        if not texts_of(result):
-            return result
-        limits = self._limits_for(call)
-        texts = await self._replace(call, plans(result, limits, call.batch_size, as_sent))
-        if texts is None:
-            return result
-        bounded = with_texts(result, texts)
-        # A share of the turn can be smaller than a notice, and then the original may be the shorter.
-        size = stored_size("\n".join(as_sent(bounded)))
-        return (
-            result
-            if limits.allow(texts_of(result), size) and limits.allow(as_sent(result), size)
-            else bounded
-        )
-
-    async def _replace(self, call: ToolCall, candidates: Iterator[Plan]) -> dict[str, str] | None:
-        """Carry out the first plan whose notices fit. Return its texts, or `None` to keep the original."""
-        cause = "its locator and hint are too long for the cap"
-        for plan in candidates:
-            try:
-                refs = await within(self._save_timeout, self._save(call, plan.saved))
-                whereabouts = [saved_at(ref.locator, self._hint_for(ref)) for ref in refs]
-                if texts := await self._render(call, plan, whereabouts):
-                    return texts
-            except Exception as error:
-                cause = str(error) or type(error).__name__
-                break
-        texts = None
-        if self._on_failure == "preview":
-            for fallback in (plan, *candidates):
-                texts = texts or await self._render(call, fallback, [NOT_SAVED] * len(fallback.saved))
-        outcome = "only a preview remains" if texts else "it stays inline, whole"
-        logger.warning("could not spill the output of %r, so %s: %s", call.tool_name, outcome, cause)
-        return texts
-
-    async def _render(self, call: ToolCall, plan: Plan, whereabouts: list[str]) -> dict[str, str] | None:
-        return await asyncio.to_thread(render, plan, whereabouts, self._limits_for(call), call.batch_size)
-
-    async def _save(self, call: ToolCall, parts: Mapping[str, Content]) -> list[SpillRef]:
-        store = self.store
-        if store is None:
-            raise SpillStorageError("there is no store")
-        if call.session_id is None:
-            raise SpillStorageError("the call has no session")
-        owner = SpillOwner(session_id=call.session_id)
-        name = f"{call.tool_name}.txt"
-        refs = []
-        for label, content in parts.items():
-            source = SpillSource(tool_name=call.tool_name, call_id=call.call_id, label=label)
-            if isinstance(content, TextContent):
-                text = SaveTextSpill(owner=owner, source=source, suggested_name=name, content=content.text())
-                refs.append(await store.save_text(text))
-            elif isinstance(store, SpillStreamWriter):
-                stream = SaveStreamSpill(
-                    owner=owner, source=source, suggested_name=name, chunks=_chunks(content)
-                )
-                refs.append(await store.save_stream(stream))
-            else:
-                raise SpillStorageError(f"{type(store).__name__} has no save_stream, which a file needs")
-        return refs
-
-    def _hint_for(self, ref: SpillRef) -> str:
-        if self._hint is not None:
-            try:
-                return self._hint(ref)
-            except Exception:
-                logger.warning("the hint function failed, so the store's hint is used", exc_info=True)
-        return ref.retrieval_hint
-
-
-async def _chunks(content: Content) -> AsyncIterator[bytes]:
-    blocks = content.blocks()
-    while block := await asyncio.to_thread(next, blocks, b""):
-        yield block
+        spill = None if call.tool_name in self.skip_tools else self._spill.of_file(self._settings, call, file)
+        texts = await spill.run() if spill else None
+        return texts["result"] if texts else None

@@ -1,9 +1,16 @@
-"""Fits previews and their notices into a call's budget."""
+"""Fits previews and their notices into a call's budget.
+
+The notices are measured first, and the previews share what is left. A host's quoting or a token cap can
+still make the whole too large, so the previews then shrink in proportion until it fits.
+"""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from dsh.spill_policy._limits import Limits, stored_size
+from dsh.spill_policy._limits import joined_size, stored_size
 from dsh.spill_policy._plan import Plan
+from dsh.spill_policy._result import ToolCall
+from dsh.spill_policy._settings import Settings
 from dsh.spill_policy._wording import notice, replacement
 from dsh.spill_policy.preview._compose import EMPTY, Preview
 from dsh.spill_policy.preview._engine import prepare
@@ -12,33 +19,45 @@ from dsh.spill_policy.preview._engine import prepare
 _MARGIN = 0.97
 
 
-def render(plan: Plan, whereabouts: Sequence[str], limits: Limits, batch_size: int) -> dict[str, str] | None:
-    """Return the text for each of the plan's labels, or `None` if the notices alone would break a cap."""
+class Rendered(NamedTuple):
+    texts: dict[str, str]
+    """The text for each of the plan's labels."""
+    sent_bytes: int
+    """Their size as the host sends them."""
+    kind: str | None
+
+
+def render(plan: Plan, endings: Sequence[str], settings: Settings, call: ToolCall) -> Rendered | None:
+    """Return the replacement, or `None` if its notices alone do not fit. `endings` close the notices."""
+    limits, contents = settings.limits_for(call), list(plan.saved.values())
 
     def lay_out(previews: Sequence[Preview]) -> dict[str, str]:
         texts = dict(plan.kept)
-        for (label, content), where, preview in zip(plan.saved.items(), whereabouts, previews, strict=True):
+        for (label, content), ending, preview in zip(plan.saved.items(), endings, previews, strict=True):
             omitted = None if preview.shown_bytes is None else content.size - preview.shown_bytes
-            texts[label] = replacement(preview.text, notice(content.size, content.line_count, omitted, where))
+            texts[label] = replacement(
+                preview.text, notice(content.size, content.line_count, omitted, ending)
+            )
         return texts
 
-    count, target = len(plan.saved), limits.target(batch_size)
-    bare = lay_out([EMPTY] * count)
+    target = limits.target(call.batch_size)
+    bare = lay_out([EMPTY] * len(contents))
     sent = plan.as_sent(bare)
     if not limits.allow(sent, limits.max_inline_bytes):
         return None
-    bare_size, bare_load = stored_size("\n".join(sent)), limits.token_load(sent)
-    budget = (target - bare_size) // count - len("\n\n")
-    drafts = [prepare(content, limits.preview, budget) for content in plan.saved.values()]
+    bare_size, bare_load = joined_size(sent), limits.token_load(sent)
+    budget = (target - bare_size) // len(contents) - len("\n\n")
+    drafts = [prepare(content, limits.preview, budget, settings.kinds) for content in contents]
     while budget > 0:
         previews = [draft(budget) for draft in drafts]
         texts = lay_out(previews)
         sent = plan.as_sent(texts)
-        if (size := stored_size("\n".join(sent))) > target:
+        if (size := joined_size(sent)) > target:
             share = (target - bare_size) / (size - bare_size)
         elif (load := limits.token_load(sent)) > 1:
             share = (1 - bare_load) / (load - bare_load)
         else:
-            return texts
+            _, largest = max(zip(contents, previews, strict=True), key=lambda pair: pair[0].size)
+            return Rendered(texts, size, largest.kind if largest.text else None)
         budget = int(max(stored_size(preview.text) for preview in previews) * share * _MARGIN)
-    return bare
+    return Rendered(bare, bare_size, None)

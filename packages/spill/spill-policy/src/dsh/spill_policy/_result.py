@@ -1,7 +1,7 @@
 """A tool call and its result, in terms that no framework owns."""
 
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 
 from dsh.spill import CallId, SessionId
 
@@ -56,3 +56,22 @@ class ToolResult:
         for block in self.content:
             if not isinstance(block, TextBlock | OtherBlock):
                 raise TypeError(f"content holds TextBlock and OtherBlock items, not {type(block).__name__}")
+
+
+AsSent = Callable[[ToolResult], Sequence[str]]
+
+
+def texts_of(result: ToolResult) -> list[str]:
+    return [block.text for block in result.content if isinstance(block, TextBlock)]
+
+
+def with_texts(result: ToolResult, texts: Mapping[str, str]) -> ToolResult:
+    """Put each text where the first block with its label stood, and drop the other text blocks."""
+    pending = dict(texts)
+    content: list[TextBlock | OtherBlock] = []
+    for block in result.content:
+        if isinstance(block, OtherBlock):
+            content.append(block)
+        elif block.label in pending:
+            content.append(replace(block, text=pending.pop(block.label)))
+    return replace(result, content=content)

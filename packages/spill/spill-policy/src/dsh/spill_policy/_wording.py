@@ -9,16 +9,16 @@ _LOOKALIKE = re.compile(r"(\[\s{0,8})dsh-spill(?=\s{0,8}[:\]])", re.IGNORECASE |
 NOT_SAVED = "The rest was not saved. If you need it, rerun the tool and ask for less."
 
 
-def saved_at(locator: str, hint: str) -> str:
+def locator_lines(locator: str, hint: str) -> str:
     # The locator ends its line, so that no punctuation is copied with it.
     return decode(encode(f"Full text: {locator}\n{hint}"))
 
 
-def notice(size: int, lines: int, omitted: int | None, whereabouts: str) -> str:
-    """Return the notice. `whereabouts` is `saved_at(...)` or `NOT_SAVED`."""
+def notice(size: int, lines: int, omitted: int | None, ending: str) -> str:
+    """Return the notice. `ending` is `locator_lines(...)` or `NOT_SAVED`."""
     left_out = "parts" if omitted is None else f"{omitted} bytes"
     extent = f"{size} bytes in {lines} line{'' if lines == 1 else 's'}"
-    return f"[dsh-spill: preview of {extent}; {left_out} not shown.\n{whereabouts}]"
+    return f"[dsh-spill: preview of {extent}; {left_out} not shown.\n{ending}]"
 
 
 def replacement(preview: str, notice: str) -> str:
@@ -29,13 +29,5 @@ def replacement(preview: str, notice: str) -> str:
 
 
 def defuse(text: str) -> str:
-    """Rename whatever in a tool's text opens like a notice. The size does not change."""
+    """Rename anything in a tool's text that starts like our notice. The text does not grow."""
     return _LOOKALIKE.sub(r"\1lookalike", text)
-
-
-def gap(first_line: int, last_line: int, offsets: tuple[int, int] | None = None) -> str:
-    """Mark omitted lines. For a gap that cuts into a line, `offsets` are its start and its end."""
-    lines = f"line {first_line}" if first_line == last_line else f"lines {first_line}-{last_line}"
-    if offsets is None:
-        return f"[... {lines} ...]"
-    return f"[... bytes {offsets[0]}-{offsets[1] - 1}, in {lines} ...]"

@@ -1,4 +1,4 @@
-"""The seam between code that spills oversized tool output and the stores that keep it."""
+"""The interface between code that spills oversized tool output and the stores that keep it."""
 
 from dsh.spill._context import SpillContext
 from dsh.spill._errors import DuplicateStoreError, SpillError, SpillNotFoundError, SpillStorageError

@@ -1,4 +1,4 @@
-"""The slot through which a host gives consumers a store."""
+"""Lets a host give the policy its store later, or change it."""
 
 import threading
 from contextlib import AbstractContextManager

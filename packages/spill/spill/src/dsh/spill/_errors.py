@@ -1,4 +1,4 @@
-"""The errors that cross the seam."""
+"""The errors that stores raise and their callers catch."""
 
 from typing import Self
 
@@ -12,7 +12,7 @@ class SpillStorageError(SpillError):
 
 
 class SpillNotFoundError(SpillError):
-    """A locator opens nothing. The message is fit to show to a model."""
+    """No artifact has this locator. The message is written for a model to read."""
 
     @classmethod
     def foreign(cls) -> Self:
@@ -21,7 +21,7 @@ class SpillNotFoundError(SpillError):
 
     @classmethod
     def gone(cls) -> Self:
-        """Return the error for a locator of this store's with no artifact behind it."""
+        """Return the error for a well-formed locator whose artifact does not exist."""
         return cls(
             "That locator is expired or miscopied. Check it against the notice; "
             "if it is right, rerun the tool that made the output."

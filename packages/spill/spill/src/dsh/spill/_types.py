@@ -1,4 +1,4 @@
-"""The records that cross the seam."""
+"""The records that a store takes and returns."""
 
 from collections.abc import AsyncIterable
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ class SpillOwner:
     """The namespace that an artifact is saved in."""
 
     session_id: SessionId
-    """The session at the time of saving. A fork inherits locators, not ownership."""
+    """The session at the time of saving. A fork can read its parent's artifacts, but does not own them."""
 
 
 @dataclass(frozen=True, kw_only=True)

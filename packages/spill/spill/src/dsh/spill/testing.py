@@ -1,4 +1,4 @@
-"""A pytest suite that checks a provider against the rules of the seam."""
+"""A pytest suite that checks a provider against the rules of the store interface."""
 
 import asyncio
 from collections.abc import AsyncIterator
