@@ -218,3 +218,18 @@ def test_parts_that_cannot_each_have_a_notice_are_saved_as_one(start, store, lon
     error = {"code": -32000, "message": long_log, "data": ROWS}
     error = proxy.exchange("tools/call", {"name": "fetch"}, error=error)["error"]
     assert (list(error), saved(error["message"])) == (["code", "message"], f"{long_log}\n{rows}")
+
+
+def test_each_oversized_result_is_reported_as_an_event(start, store, tmp_path, long_log, locators):
+    proxy = start("--events", tmp_path / "events", "--session", "s1")
+    store.write_text("A file is in the way.")
+    proxy.result_of({"content": [text(long_log)]})
+    store.unlink()
+    proxy.result_of({"content": [text("short")]})
+    shown = visible(proxy.result_of({"content": [text(long_log)]}, tool="read_logs"))
+    failure, event = map(json.loads, (tmp_path / "events").read_text().splitlines())
+    assert (failure["locators"], failure["bytes_out"], bool(failure["error"])) == ([], len(long_log), True)
+    assert event.pop("seconds") > 0
+    assert event.pop("kind")
+    call = {"session_id": "s1", "tool_name": "read_logs", "call_id": "1", "locators": locators(shown)}
+    assert event == {**call, "bytes_in": len(long_log), "bytes_out": len(shown), "error": None}

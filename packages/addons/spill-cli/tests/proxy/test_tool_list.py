@@ -98,7 +98,8 @@ def test_the_prefix_can_be_chosen(start):
 
 
 @pytest.mark.parametrize(
-    "arguments", [[], ["--tool-prefix", "a b", "cat"], ["--max-inline-bytes", "9", "cat"]]
+    "arguments",
+    [[], ["--tool-prefix", "a b", "cat"], ["--max-inline-bytes", "9", "cat"], ["--events", ".", "cat"]],
 )
 def test_a_mistake_on_the_command_line_gets_one_line(arguments):
     done = subprocess.run(["dsh-spill", "mcp", *arguments], capture_output=True, stdin=subprocess.DEVNULL)

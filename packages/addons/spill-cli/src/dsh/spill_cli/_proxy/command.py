@@ -7,9 +7,10 @@ from functools import partial
 
 import click
 
-from dsh.spill import SessionId, SpillReader
+from dsh.spill import SessionId
+from dsh.spill_agents.mcp import ToolList
 from dsh.spill_cli._commands.options import cap_option, store_option
-from dsh.spill_cli._proxy.catalog import Catalog
+from dsh.spill_cli._proxy.events import event_writer
 from dsh.spill_cli._proxy.process import run_proxy
 from dsh.spill_cli._proxy.relay import Relay
 from dsh.spill_cli._store import open_store
@@ -36,6 +37,7 @@ from dsh.spill_policy import SpillPolicy
     show_default=True,
     help="How the names of the read-back tools begin.",
 )
+@click.option("--events", metavar="FILE", help="Append a line of JSON to FILE for each oversized result.")
 @click.argument("server", nargs=-1, required=True, metavar="-- SERVER...")
 def mcp(
     location: str | None,
@@ -43,6 +45,7 @@ def mcp(
     session: str | None,
     skip_tools: tuple[str, ...],
     tool_prefix: str,
+    events: str | None,
     server: tuple[str, ...],
 ) -> int:
     """Run an MCP server and bound its tool results.
@@ -52,9 +55,12 @@ def mcp(
     """
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,39}", tool_prefix):
         raise click.UsageError("--tool-prefix takes a letter and up to 39 more letters, digits, _ or -")
-    store = open_store(location)
-    assert isinstance(store, SpillReader)
-    catalog = Catalog(store, max_bytes=max_inline_bytes, prefix=tool_prefix, skip_tools=skip_tools)
-    policy = SpillPolicy(store, max_inline_bytes=max_inline_bytes, skip_tools=skip_tools, hint=catalog.hint)
+    policy = SpillPolicy(
+        open_store(location),
+        max_inline_bytes=max_inline_bytes,
+        skip_tools=skip_tools,
+        on_spill=None if events is None else event_writer(events),
+    )
+    tools = ToolList(policy, prefix=tool_prefix)
     owner = SessionId(session or f"mcp-{secrets.token_hex(8)}")
-    return asyncio.run(run_proxy(server, partial(Relay, policy=policy, catalog=catalog, session=owner)))
+    return asyncio.run(run_proxy(server, partial(Relay, tools=tools, session=owner)))

@@ -8,14 +8,13 @@ from contextlib import suppress
 from typing import Any
 
 from dsh.spill import CallId, SessionId
+from dsh.spill_agents.mcp import ErrorOutput, Output, ToolList, ToolOutput
 from dsh.spill_cli._proxy import wire
-from dsh.spill_cli._proxy.catalog import Catalog
-from dsh.spill_cli._proxy.ledger import Ledger
 from dsh.spill_cli._proxy.pipes import MAX_MESSAGE_BYTES, Ends, Outlet
-from dsh.spill_cli._proxy.results import Output, find_output
+from dsh.spill_cli._proxy.requests import OpenRequests
 from dsh.spill_cli._proxy.wire import Json, id_key, member, string
 from dsh.spill_cli._terminal import warn
-from dsh.spill_policy import SpillPolicy, ToolCall
+from dsh.spill_policy import ToolCall
 
 _LIST_SECONDS = 10
 _STRAY_BYTES = 1000
@@ -27,16 +26,14 @@ _Handler = Callable[[Json, bytes | None], bool]
 class Relay:
     """`from_client` and `from_server` each run in a reading thread, and leave slow work to the loop."""
 
-    def __init__(
-        self, client: Outlet, server: Outlet, policy: SpillPolicy, catalog: Catalog, session: SessionId
-    ) -> None:
+    def __init__(self, client: Outlet, server: Outlet, tools: ToolList, session: SessionId) -> None:
         self._client = client
         self._server = server
-        self._policy = policy
-        self._catalog = catalog
+        self._policy = tools.policy
+        self._tools = tools
         self._session = session
         self._loop = asyncio.get_running_loop()
-        self._ledger = Ledger()
+        self._requests = OpenRequests()
         self._jobs: dict[Future[None], Hashable] = {}
         self._asked: dict[Hashable, Future[Json]] = {}
         self._listing = asyncio.Lock()
@@ -49,7 +46,7 @@ class Relay:
 
     def fail_open_requests(self, text: str) -> None:
         """Answer with an error whatever still waits for the server."""
-        for request in self._ledger.close_all():
+        for request in self._requests.close_all():
             self._client.send(wire.serialize(wire.error_reply(request.id, text)))
         for key in self._asked.copy():
             if asked := self._asked.pop(key, None):
@@ -76,10 +73,10 @@ class Relay:
         if method == "notifications/cancelled":
             self._cancel(params.get("requestId"))
         elif method and "id" in message:
-            if method == "tools/call" and self._catalog.may_own(string(params, "name")):
+            if method == "tools/call" and self._tools.may_own(string(params, "name")):
                 self._start(self._serve(message, line or wire.serialize(message)), message["id"])
                 return True
-            self._ledger.open(message)
+            self._requests.open(message)
         return False
 
     def _on_server_message(self, message: Json, line: bytes | None) -> bool:
@@ -87,16 +84,18 @@ class Relay:
             if not string(message, "method").startswith("notifications/tasks"):
                 return False
             task = member(message, "params")
-            return self._bound(message, line, task, self._ledger.tool_of(task), None)
+            return self._bound(message, line, task, self._requests.tool_of(task), None)
         if self._asked and (asked := self._asked.pop(id_key(message.get("id")), None)):
             asked.set_result(message)
             return True
-        request = self._ledger.close(message)
+        request = self._requests.close(message)
         if request is None:
             return False
-        if request.method == "tools/list" and self._catalog.amend(member(message, "result")):
-            self._client.send(wire.serialize(message))
-            return True
+        if request.method == "tools/list":
+            page = member(message, "result")
+            if (shown := self._tools.rewrite(page)) is not page:
+                self._client.send(wire.serialize(message | {"result": shown}))
+                return True
         if request.method in ("tools/call", "tasks/result"):
             return self._bound(message, line, message, request.tool, request.id)
         if request.method == "tasks/get":
@@ -110,44 +109,53 @@ class Relay:
             return False
         call_id = CallId("" if request_id is None else str(id_key(request_id)))
         call = ToolCall(session_id=self._session, tool_name=tool, call_id=call_id)
-        output = find_output(holder)
-        if output is None or self._policy.fits(call, *output.texts):
+        field = "error" if member(holder, "error") else "result"
+        output = (ErrorOutput if field == "error" else ToolOutput)(member(holder, field))
+        if output.fits(self._policy, call):
             return False
-        self._start(self._spill(message, line or wire.serialize(message), output, call), request_id)
+        line = line or wire.serialize(message)
+        self._start(self._spill(message, line, holder, field, output, call), request_id)
         return True
 
-    async def _spill(self, message: Json, line: bytes, output: Output, call: ToolCall) -> None:
+    async def _spill(
+        self, message: Json, line: bytes, holder: Json, field: str, output: Output, call: ToolCall
+    ) -> None:
         try:
-            if await output.bound(self._policy, call):
+            if (bounded := await output.bound(self._policy, call)) is not holder[field]:
+                holder[field] = bounded
                 line = wire.serialize(message)
         except Exception as error:
             warn(f"could not spill the output of {call.tool_name!r}, so it stays inline, whole: {error!r}")
         self._client.send(line)
 
     async def _serve(self, request: Json, line: bytes) -> None:
-        await self._complete_catalog(request)
-        if not self._catalog.may_own(request["params"]["name"]):
-            self._ledger.open(request)
+        await self._complete_tool_list(request)
+        if not self._tools.may_own(request["params"]["name"]):
+            self._requests.open(request)
             self._server.send(line)
             return
         try:
-            reply = await self._catalog.answer(request, self._session)
+            params = request["params"]
+            result = await self._tools.call(params["name"], params.get("arguments"), session=self._session)
+            reply = wire.result_reply(request, result)
         except Exception as error:
             warn(f"{request['params']['name']} failed: {error!r}")
             reply = wire.error_reply(request["id"], "dsh-spill failed; its log has the cause.")
         self._client.send(wire.serialize(reply))
 
-    async def _complete_catalog(self, request: Json) -> None:
+    async def _complete_tool_list(self, request: Json) -> None:
         """List the server's tools if the client has not, to learn whose tool `request` calls."""
         params: Json = {"_meta": meta} if (meta := wire.stateless_meta(request)) else {}
         async with self._listing:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_LIST_SECONDS):
-                    while not self._catalog.complete:
+                    while not self._tools.complete:
                         page = member(await self._ask("tools/list", params), "result")
-                        self._catalog.learn(page)
+                        self._tools.rewrite(page)
+                        if not page.get("nextCursor"):
+                            break
                         params["cursor"] = page.get("nextCursor")
-            self._catalog.complete = True
+            self._tools.complete = True
 
     async def _ask(self, method: str, params: Json) -> Json:
         request_id = f"dsh-spill-{secrets.token_hex(8)}"
@@ -169,7 +177,7 @@ class Relay:
         job.add_done_callback(self._jobs.pop)
 
     def _cancel(self, request_id: object) -> None:
-        self._ledger.cancel(request_id)
+        self._requests.cancel(request_id)
         for job, key in self._jobs.copy().items():
             if key is not None and key == id_key(request_id):
                 job.cancel()

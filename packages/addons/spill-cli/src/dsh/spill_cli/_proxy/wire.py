@@ -1,56 +1,32 @@
 """JSON-RPC messages, read and written so that every value survives the trip."""
 
-import json
 import re
-import secrets
 from collections.abc import Hashable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, SupportsFloat
+
+from dsh.spill_agents.mcp import dump_json, parse_json
 
 Json = dict[str, Any]
 
 INTERNAL_ERROR = -32603
 
-# The encoder cannot write raw text, so it writes a string between marks that no message holds.
-_MARK = secrets.token_hex(8)
 _STRING = r'"(?>(?:[^"\\]|\\.)*)"'
 _MEMBER = rf"\s*+{_STRING}\s*+:\s*+(?:{_STRING}|[-+.\w]++)\s*+"
 _LEADING = re.compile(rf"\s*+\{{((?:{_MEMBER},)*)")
 _TRAILING = re.compile(rf"((?>(?:,{_MEMBER})+))\}}\s*\Z")
 
 
-@dataclass(frozen=True, slots=True)
-class _Number:
-    """A number as it was written, since a float would round it."""
-
-    text: str
-
-
-def _integer(text: str) -> int | _Number:
-    return int(text) if len(text) < 100 and text != "-0" else _Number(text)
-
-
-loads = json.JSONDecoder(parse_float=_Number, parse_int=_integer).decode
-_encode = json.JSONEncoder(
-    ensure_ascii=False, separators=(",", ":"), default=lambda number: f"{_MARK}<{number.text}>{_MARK}"
-).encode
-
-
-def dumps(value: object) -> str:
-    return _encode(value).replace(f'"{_MARK}<', "").replace(f'>{_MARK}"', "")
-
-
 def parse(line: bytes) -> Any:
     """Return the line's value, or `None` if it is not JSON. Deep nesting raises `RecursionError`."""
     try:
-        return loads(line.decode(errors="surrogateescape").removeprefix("\ufeff"))
+        return parse_json(line.decode(errors="surrogateescape").removeprefix("\ufeff"))
     except ValueError:
         return None
 
 
 def serialize(message: object) -> bytes:
     # Python's escape for a lone surrogate is also JSON's.
-    return dumps(message).encode(errors="backslashreplace") + b"\n"
+    return dump_json(message).encode(errors="backslashreplace") + b"\n"
 
 
 def envelope(head: bytes, tail: bytes) -> Json:
@@ -68,7 +44,7 @@ def id_key(request_id: object) -> Hashable:
     """Return a dictionary key for an id, or `None` if it is not one."""
     if isinstance(request_id, (int, str)):
         return request_id
-    return float(request_id.text) if isinstance(request_id, _Number) else None
+    return float(request_id) if isinstance(request_id, SupportsFloat) else None
 
 
 def member(parent: Json, name: str) -> Json:
@@ -81,6 +57,13 @@ def string(parent: Json, name: str) -> str:
     """Return the string under `name`, or an empty one if something else is there."""
     value = parent.get(name)
     return value if isinstance(value, str) else ""
+
+
+def result_reply(request: Json, result: Json) -> Json:
+    """Return a reply in the form of the request's protocol version."""
+    if stateless_meta(request):
+        result = result | {"resultType": "complete"}
+    return {"jsonrpc": "2.0", "id": request["id"], "result": result}
 
 
 def error_reply(request_id: object, text: str) -> Json:

@@ -1,4 +1,4 @@
-"""What the relay remembers about the client's requests."""
+"""Remembers each request of the client until its reply comes, since a reply names no method or tool."""
 
 from collections import OrderedDict
 from collections.abc import Hashable, Iterator
@@ -20,7 +20,7 @@ class Request(NamedTuple):
     tool: str
 
 
-class Ledger:
+class OpenRequests:
     """The requests that the server has yet to answer, and the tool behind each task.
 
     Both reading threads use it. Each step is one dictionary operation, so it needs no lock.

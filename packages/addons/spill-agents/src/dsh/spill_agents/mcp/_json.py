@@ -1,0 +1,48 @@
+"""Reads and writes JSON so that each number keeps its digits.
+
+A number that Python would round or respell is held as its text. The standard encoder cannot write raw
+text, so it writes such a number as a string between two random marks, which are then removed.
+"""
+
+import json
+import secrets
+from dataclasses import dataclass
+from typing import Any
+
+Json = dict[str, Any]
+
+_MARK = secrets.token_hex(8)
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class _Number:
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def __float__(self) -> float:
+        return float(self.text)
+
+
+def _integer(text: str) -> int | _Number:
+    return int(text) if len(text) < 100 and text != "-0" else _Number(text)
+
+
+_decode = json.JSONDecoder(parse_float=_Number, parse_int=_integer).decode
+_encode = json.JSONEncoder(
+    ensure_ascii=False, separators=(",", ":"), default=lambda number: f"{_MARK}<{number.text}>{_MARK}"
+).encode
+
+
+def parse_json(text: str) -> Any:
+    """Do `json.loads`, but hold each fraction or huge number in an object that `dump_json` writes exactly.
+
+    `float()` gives such an object's value.
+    """
+    return _decode(text)
+
+
+def dump_json(value: object) -> str:
+    """Return compact JSON for plain values, and for those of `parse_json`."""
+    return _encode(value).replace(f'"{_MARK}<', "").replace(f'>{_MARK}"', "")
