@@ -1,7 +1,6 @@
 """Runs the snippets of docs/frameworks.md, each with a model that calls the tool and then answers."""
 
 import asyncio
-import re
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,8 +12,6 @@ from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
 from pydantic_ai.models.test import TestModel as PydanticModel
 from strands.models import Model
-
-from dsh.spill import SpillLocator
 
 
 class LangChainModel(GenericFakeChatModel):
@@ -82,23 +79,21 @@ def run_snippet(doc_blocks, monkeypatch, tmp_path):
     return run
 
 
-def locator_in(text):
-    return SpillLocator(re.search(r"Full text: (.+)", text)[1])
-
-
 @pytest.mark.parametrize("line", FRAMEWORKS)
 def test_a_frameworks_snippet_bounds_the_log(run_snippet, line):
     make_model, find_result = FRAMEWORKS[line]
     names = run_snippet(line, model=make_model())
     text = find_result(names)
     assert len(text.encode()) <= 16_384
-    assert Path(locator_in(text)).read_text() == names["build_log"]()
+    locator = names["events"][0].refs[0].locator
+    assert f"Full text: {locator}" in text
+    assert Path(locator).read_text() == names["build_log"]()
 
 
 def test_the_session_snippet_saves_under_the_users_id(run_snippet):
     names = run_snippet("authorize=")
     model = PydanticModel(call_tools=["build_log"])
     agent = pydantic_ai.Agent(model, tools=[names["build_log"]], capabilities=[names["capability"]])
-    result = asyncio.run(agent.run("go", deps=SimpleNamespace(user_id="user-7")))
-    locator = locator_in(result.all_messages()[2].parts[0].content)
+    asyncio.run(agent.run("go", deps=SimpleNamespace(user_id="user-7")))
+    locator = names["events"][0].refs[0].locator
     assert asyncio.run(names["policy"].store.describe(locator)).owner.session_id == "user-7"

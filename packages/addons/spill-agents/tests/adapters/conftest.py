@@ -4,7 +4,6 @@ import asyncio
 import base64
 import itertools
 import json
-import re
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,6 +33,14 @@ from dsh.spill_policy import SpillPolicy
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(30_000)
 PNG_URL = "data:image/png;base64," + base64.b64encode(PNG).decode()
+EVENTS = []
+"""What `on_spill` has reported in the current test."""
+
+
+@pytest.fixture(autouse=True)
+def events():
+    EVENTS.clear()
+    return EVENTS
 
 
 @pytest.fixture(autouse=True)
@@ -60,7 +67,9 @@ class Seen:
 
     @property
     def locators(self):
-        return re.findall(r"Full text: (.+?)(?:\n|\\n)", self.text)
+        """The reported locators that this result gives the model."""
+        reported = [ref.locator for event in EVENTS for ref in event.refs]
+        return [locator for locator in reported if f"Full text: {locator}" in self.text]
 
     @property
     def saved(self):
@@ -96,9 +105,13 @@ class Script:
 class Host:
     """Runs an agent. `tools` maps names to values or functions, and `native` holds the framework's own."""
 
-    def __init__(self, policy, sync, folder):
-        self.policy, self.sync, self.folder = policy, sync, folder
+    def __init__(self, store, sync, folder):
+        self.store, self.sync, self.folder = store, sync, folder
+        self.policy = self.new_policy()
         self._ids = itertools.count()
+
+    def new_policy(self, store=None, **options):
+        return SpillPolicy(store or self.store, on_spill=EVENTS.append, **options)
 
     def script(self, *steps):
         return Script(list(steps), self._ids)
@@ -328,7 +341,7 @@ def artifacts(tmp_path):
 
 @pytest.fixture
 def make_host(store, tmp_path):
-    return lambda name, sync=False: HOSTS[name](SpillPolicy(store), sync, tmp_path)
+    return lambda name, sync=False: HOSTS[name](store, sync, tmp_path)
 
 
 @pytest.fixture(params=[*HOSTS, "langchain-sync"])

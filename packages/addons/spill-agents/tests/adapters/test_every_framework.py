@@ -40,6 +40,25 @@ async def test_the_model_finds_the_answer_in_two_megabytes(make_host, name, sync
     assert not answer.is_error
 
 
+async def test_each_oversized_result_is_reported_once(host, events, log):
+    tools = {"small": "ok", "logs": log, "build": lambda: host.fail(log)}
+    run = await host.run(tools, ["small"], ["logs"], ["build"], session="chat-1")
+    assert [(event.call.session_id, event.call.tool_name, event.call.call_id) for event in events] == [
+        ("chat-1", "logs", "call-1"),
+        ("chat-1", "build", "call-2"),
+    ]
+    assert [seen.locators for seen in run.results] == [[], *([event.refs[0].locator] for event in events)]
+    assert len(log) <= events[0].bytes_in < 1.1 * len(log)
+    assert (events[0].bytes_out, events[0].error) == (run.results[1].size, None)
+
+
+async def test_a_failed_save_is_reported(host, events, broken_store, log):
+    await host.run({"logs": log}, ["logs"], policy=host.new_policy(broken_store))
+    [event] = events
+    assert not event.refs
+    assert "the disk is full" in str(event.error)
+
+
 async def test_a_result_at_the_cap_is_untouched(host, artifacts):
     run = await host.run({"exact": "x" * CAP, "over": "x" * (CAP + 1)}, ["exact"], ["over"])
     assert run.results[0].text == "x" * CAP
@@ -84,8 +103,8 @@ async def test_a_lone_surrogate_is_spilled_without_a_crash(host):
     assert json.loads(value.saved) == tools["value"]
 
 
-async def test_parallel_calls_share_the_turn_budget(host, store):
-    policy = SpillPolicy(store, max_turn_bytes=40_000)
+async def test_parallel_calls_share_the_turn_budget(host):
+    policy = host.new_policy(max_turn_bytes=40_000)
     run = await host.run({"page": "word\n" * 3_200}, ["page"] * 20, ["page"], policy=policy)
     *flood, alone = run.results
     assert len({seen.locators[0] for seen in flood}) == 20
@@ -93,9 +112,9 @@ async def test_parallel_calls_share_the_turn_budget(host, store):
     assert alone.text == "word\n" * 3_200
 
 
-async def test_read_back_answers_are_not_spilled_again(host, store, artifacts):
+async def test_read_back_answers_are_not_spilled_again(host, artifacts):
     # The turn budget is below one page, so an answer that went through the policy would be spilled.
-    policy = SpillPolicy(store, max_turn_bytes=2_048)
+    policy = host.new_policy(max_turn_bytes=2_048)
     text = "\n".join(letter * 20_000 for letter in "abcde")
     steps = [read_back("spill_read", line=line) for line in (1, 2)]
     _, first, second = (await host.run({"wide": text}, ["wide"], *steps, policy=policy)).results
@@ -105,8 +124,8 @@ async def test_read_back_answers_are_not_spilled_again(host, store, artifacts):
     assert len(artifacts()) == 1
 
 
-async def test_read_back_answers_keep_the_policys_cap(host, store, log):
-    policy = SpillPolicy(store, max_inline_bytes=2_000)
+async def test_read_back_answers_keep_the_policys_cap(host, log):
+    policy = host.new_policy(max_inline_bytes=2_000)
     run = await host.run({"logs": log}, ["logs"], read_back("spill_read"), policy=policy)
     assert all(500 < seen.size <= 2_000 for seen in run.results)
 
@@ -128,8 +147,8 @@ async def test_the_agents_own_tool_keeps_its_name_and_is_bounded(make_host, name
     assert "another prefix" in caplog.text
 
 
-async def test_skip_tools_exempts_a_tool(host, store, log):
-    run = await host.run({"read": log}, ["read"], policy=SpillPolicy(store, skip_tools=["read"]))
+async def test_skip_tools_exempts_a_tool(host, log):
+    run = await host.run({"read": log}, ["read"], policy=host.new_policy(skip_tools=["read"]))
     assert run.results[0].text == log
 
 
@@ -141,14 +160,14 @@ async def test_the_notice_names_only_tools_that_the_agent_has_and_search_first(h
 
 
 async def test_a_save_only_store_adds_no_tools_and_keeps_its_hint(host, save_only_store, log):
-    run = await host.run({"logs": log}, ["logs"], policy=SpillPolicy(save_only_store))
+    run = await host.run({"logs": log}, ["logs"], policy=host.new_policy(save_only_store))
     assert run.tools == ["logs"]
     assert "Ask the operator." in run.results[0].text
     assert "spill_grep" not in run.results[0].text
 
 
-async def test_the_policys_own_hint_wins(host, store, log):
-    run = await host.run({"logs": log}, ["logs"], policy=SpillPolicy(store, hint=lambda ref: "Use less."))
+async def test_the_policys_own_hint_wins(host, log):
+    run = await host.run({"logs": log}, ["logs"], policy=host.new_policy(hint=lambda ref: "Use less."))
     assert run.results[0].text.endswith("Use less.]")
 
 
@@ -163,7 +182,7 @@ async def test_the_tools_come_and_go_with_a_contexts_store(host, store, log):
     def grep(results):
         return [("spill_grep", {"locator": results[1].locators[0], "pattern": "attic"})]
 
-    run = await host.run(tools, ["provide"], ["logs"], grep, ["release"], policy=SpillPolicy(context))
+    run = await host.run(tools, ["provide"], ["logs"], grep, ["release"], policy=host.new_policy(context))
     assert [set(names) >= READ_BACK for names in run.offers] == [False, True, True, True, False]
     assert "the attic" in run.results[2].text
 
@@ -171,8 +190,8 @@ async def test_the_tools_come_and_go_with_a_contexts_store(host, store, log):
 async def test_a_failed_save_changes_nothing(host, broken_store, log, rows, caplog):
     tools = {"rows": rows, "shot": host.with_image(log), "build": lambda: host.fail(log)}
     steps = ["rows"], ["shot"], ["build"]
-    failed = await host.run(tools, *steps, policy=SpillPolicy(broken_store))
-    exempt = await host.run(tools, *steps, policy=SpillPolicy(broken_store, skip_tools=tools))
+    failed = await host.run(tools, *steps, policy=host.new_policy(broken_store))
+    exempt = await host.run(tools, *steps, policy=host.new_policy(broken_store, skip_tools=tools))
     assert failed.results == exempt.results
     assert all(seen.size > CAP for seen in failed.results)
     assert broken_store.attempts == 3
@@ -180,7 +199,7 @@ async def test_a_failed_save_changes_nothing(host, broken_store, log, rows, capl
 
 
 async def test_a_failed_save_can_leave_a_preview(host, broken_store, log):
-    policy = SpillPolicy(broken_store, on_failure="preview")
+    policy = host.new_policy(broken_store, on_failure="preview")
     [seen] = (await host.run({"build": lambda: host.fail(log)}, ["build"], policy=policy)).results
     assert seen.size <= CAP
     assert "not saved" in seen.text

@@ -7,8 +7,6 @@ from langchain_core.messages import HumanMessage, RemoveMessage, ToolMessage
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.types import Command
 
-from dsh.spill_policy import SpillPolicy
-
 CAP = 16_384
 
 
@@ -119,7 +117,7 @@ async def test_the_history_that_a_command_carries_is_left_alone(host, log, artif
             update={"messages": [RemoveMessage(REMOVE_ALL_MESSAGES), *runtime.state["messages"], own]}
         )
 
-    policy = SpillPolicy(host.policy.store, skip_tools=["add", "read"])
+    policy = host.new_policy(skip_tools=["add", "read"])
     native = [returning(add, "add"), returning(hand_over)]
     run = await host.run({"read": log}, ["add"], ["read"], ["make"], native=native, policy=policy)
     assert [message.content for message in run.outcome["messages"]].count(log) == 2

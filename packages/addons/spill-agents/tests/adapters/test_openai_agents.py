@@ -18,7 +18,6 @@ from openai.types.responses.response_function_tool_call import CallerProgram
 from openai.types.responses.response_output_item import LocalShellCall, Program
 
 from dsh.spill_agents.openai_agents import with_spill
-from dsh.spill_policy import SpillPolicy
 
 CAP = 16_384
 
@@ -234,10 +233,10 @@ async def test_a_target_chosen_during_the_run_is_bounded(host, logs, log):
     assert script.results[-1].saved == log
 
 
-async def test_a_target_keeps_a_policy_of_its_own(host, store, logs):
+async def test_a_target_keeps_a_policy_of_its_own(host, logs):
     script = host.script(["logs"])
     target = Agent("next", model=host.model(script), tools=[logs])
-    own = with_spill(target, SpillPolicy(store, max_inline_bytes=1_024))
+    own = with_spill(target, host.new_policy(max_inline_bytes=1_024))
     await host.run({}, ["transfer_to_next"], agent={"handoffs": [own]})
     assert script.results[-1].size <= 1_024
 
@@ -304,11 +303,11 @@ async def test_a_clone_with_other_tools_is_bounded_once(host, logs, log, artifac
     assert len(artifacts()) == 1
 
 
-async def test_a_streamed_run_shares_the_turn_budget(host, store):
+async def test_a_streamed_run_shares_the_turn_budget(host):
     script = host.script(["page"] * 4)
     agent = Agent("main", model=host.model(script), tools=[host.tool("page", lambda: "word\n" * 3_000)])
     result = Runner.run_streamed(
-        with_spill(agent, SpillPolicy(store, max_turn_bytes=20_000, preview="head-tail")), "go"
+        with_spill(agent, host.new_policy(max_turn_bytes=20_000, preview="head-tail")), "go"
     )
     async for _ in result.stream_events():
         pass

@@ -89,11 +89,11 @@ async def test_an_error_is_within_the_cap_on_the_wire_where_it_is_quoted(store, 
     assert json.loads(sent[1])["error"].count("Full text: ") == 1
 
 
-async def test_an_error_in_the_middle_outlasts_the_room_made_for_quoting(host, store):
+async def test_an_error_in_the_middle_outlasts_the_room_made_for_quoting(host):
     def preview(text, budget):
         return 'a "quoted" line\n' * (budget // 33) + "THE FAILURE\n" + 'a "quoted" line\n' * (budget // 33)
 
-    policy = SpillPolicy(store, preview=preview)
+    policy = host.new_policy(preview=preview)
     [seen] = (await host.run({"build": raising(ToolFailed("x" * 99_000))}, ["build"], policy=policy)).results
     assert CAP * 0.9 < seen.size <= CAP
     assert "THE FAILURE" in seen.text
@@ -152,10 +152,10 @@ async def test_what_a_capability_listed_earlier_redacts_is_never_saved(host, log
     assert run.results[0].saved == log.replace("attic", "*****")
 
 
-async def test_a_tool_search_reveals_what_it_found_however_small_the_cap(host, store):
+async def test_a_tool_search_reveals_what_it_found_however_small_the_cap(host):
     names = [f"weather_{letter * 120}" for letter in "abcdefghij"]
     hidden = [Tool(lambda: "sunny", name=name, description="weather", defer_loading=True) for name in names]
-    policy = SpillPolicy(store, max_inline_bytes=1_024)
+    policy = host.new_policy(max_inline_bytes=1_024)
     run = await host.run(
         {}, [("search_tools", {"queries": ["weather"]})], names[-1:], native=hidden, policy=policy
     )
@@ -166,5 +166,5 @@ async def test_a_tool_search_reveals_what_it_found_however_small_the_cap(host, s
 async def test_the_framework_refuses_a_name_clash_unless_our_tools_are_absent(host, save_only_store, log):
     with pytest.raises(UserError, match="spill_read"):
         await host.run({"spill_read": log})
-    run = await host.run({"spill_read": log}, ["spill_read"], policy=SpillPolicy(save_only_store))
+    run = await host.run({"spill_read": log}, ["spill_read"], policy=host.new_policy(save_only_store))
     assert run.results[0].size <= CAP

@@ -51,9 +51,8 @@ def with_spill(
         raise TypeError(f"with_spill takes an Agent and then a policy, not a {type(agent).__name__}")
     if isinstance(agent, _Spilling):
         raise ValueError(f"agent {agent.name!r} came from with_spill already; pass the original")
-    return _Copier(Guard(Adapter(policy, session_id=session_id, authorize=authorize, prefix=prefix))).copy(
-        agent
-    )
+    adapter = Adapter(policy, session_id=session_id, authorize=authorize, prefix=prefix)
+    return _Copier(Guard(adapter)).copy(agent)
 
 
 class _Spilling:
