@@ -131,6 +131,7 @@ async def test_threads_and_loops_share_one_instance(shelf, block_sizes):
         {"prefix": "two words"},
         {"authorize": True},
         {"store": object()},
+        {"policy": 4096},
     ],
 )
 def test_bad_settings_raise_at_construction(setting, shelf):

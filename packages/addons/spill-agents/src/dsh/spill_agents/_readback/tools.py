@@ -15,12 +15,14 @@ from dsh.spill import (
     SpillReader,
     SpillRef,
 )
-from dsh.spill.bridge import run_sync
+from dsh.spill.bridge import run_blocking, run_sync
 from dsh.spill_agents._readback import wording
 from dsh.spill_agents._readback.artifact import Artifact, Entry, IndexCache
+from dsh.spill_agents._readback.budget import Budget
 from dsh.spill_agents._readback.definitions import TOOLS, ToolDefinition
-from dsh.spill_agents._readback.page import Answer, Limits, Page
+from dsh.spill_agents._readback.page import Answer, Limits, Page, size_of
 from dsh.spill_agents._readback.query.run import jq_folder
+from dsh.spill_policy import SpillPolicy
 
 # The arguments that say where a page starts. The next call repeats all the others.
 _PLACE = ("line", "tail", "byte")
@@ -45,6 +47,7 @@ class SpillTools:
         max_query_bytes: The size of the largest artifact that may be queried.
         format_call: Writes the next call, given a tool's name and arguments, for a host that offers the
             tools in another form, such as shell commands.
+        policy: Answers also keep to this policy's byte cap, token cap and `max_turn_bytes`.
     """
 
     def __init__(
@@ -58,6 +61,7 @@ class SpillTools:
         max_query_memory: int = 2 * 2**30,
         max_query_bytes: int = 128 * 2**20,
         format_call: Callable[[str, Mapping[str, str | int | bool]], str] | None = None,
+        policy: SpillPolicy | None = None,
     ) -> None:
         if not isinstance(store, SpillReader):
             raise TypeError(f"store must be a SpillReader, which {type(store).__name__} is not")
@@ -75,8 +79,10 @@ class SpillTools:
         for name, function in (("authorize", authorize), ("format_call", format_call)):
             if function is not None and not callable(function):
                 raise TypeError(f"{name} must be a function, not {type(function).__name__}")
+        if not isinstance(policy, SpillPolicy | None):
+            raise TypeError(f"policy must be a SpillPolicy, not {type(policy).__name__}")
         self._store = store
-        self._max_bytes = max_bytes
+        self._budget = Budget(max_bytes, policy)
         self._authorize = authorize
         self._prefix = prefix
         self._limits = Limits(max_seconds, max_query_memory, max_query_bytes)
@@ -145,18 +151,43 @@ class SpillTools:
         arguments = {"locator": locator, "filter": filter, "slurp": slurp, "byte": byte}
         return await self.call(self._prefix + "query", arguments, session=session)
 
-    async def call(self, name: str, arguments: Mapping[str, Any], *, session: SessionId | None = None) -> str:
-        """Run a tool with the arguments that a model sent. `session` is the caller, as the host knows it."""
-        return (await self.answer(name, arguments, session=session)).text
+    async def call(
+        self,
+        name: str,
+        arguments: Mapping[str, Any],
+        *,
+        session: SessionId | None = None,
+        batch_size: int = 1,
+    ) -> str:
+        """Run a tool with the arguments that a model sent.
 
-    def call_sync(self, name: str, arguments: Mapping[str, Any], *, session: SessionId | None = None) -> str:
+        `session` is the caller, as the host knows it. `batch_size` is the number of tool calls in the model's
+        turn, which share the policy's `max_turn_bytes`.
+        """
+        return (await self.answer(name, arguments, session=session, batch_size=batch_size)).text
+
+    def call_sync(
+        self,
+        name: str,
+        arguments: Mapping[str, Any],
+        *,
+        session: SessionId | None = None,
+        batch_size: int = 1,
+    ) -> str:
         """Do `call` from any thread, with or without a running event loop."""
-        return run_sync(self.call(name, arguments, session=session))
+        return run_sync(self.call(name, arguments, session=session, batch_size=batch_size))
 
     async def answer(
-        self, name: str, arguments: Mapping[str, Any], *, session: SessionId | None = None
+        self,
+        name: str,
+        arguments: Mapping[str, Any],
+        *,
+        session: SessionId | None = None,
+        batch_size: int = 1,
     ) -> Answer:
         """Do `call`, and return the outcome with the text."""
+        if not isinstance(batch_size, int) or batch_size < 1:
+            raise ValueError(f"batch_size must be a whole number, at least 1, not {batch_size!r}")
         if name not in self._tools:
             raise SpillError(
                 wording.NO_JQ if name == self._prefix + "query" else wording.no_such_tool(self._tools)
@@ -169,11 +200,12 @@ class SpillTools:
             for key, value in given.items()
             if key not in _PLACE and value != tool.arguments[key].default
         }
-        page = Page(
-            self._max_bytes, self._limits, self._format_call, name, {"locator": artifact.locator, **kept}
-        )
+        budget, cap = self._budget, self._budget.cap(batch_size)
+        kept = {"locator": artifact.locator, **kept}
+        page = Page(cap, self._limits, self._format_call, name, kept, shared=cap < budget.cap(1))
         try:
-            answer = await tool.run(artifact, page, **given)
+            while not budget.fits((answer := await tool.run(artifact, page, **given)).text, batch_size):
+                page.shrink(size_of(answer.text), await run_blocking(budget.excess, answer.text, batch_size))
         except SpillError:
             await artifact.confirm()
             raise

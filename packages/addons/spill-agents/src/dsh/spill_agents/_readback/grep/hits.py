@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -10,16 +11,13 @@ from dsh.spill_agents._readback import wording
 from dsh.spill_agents._readback.artifact import count_newlines
 from dsh.spill_agents._readback.grep.pattern import Pattern, Span
 from dsh.spill_agents._readback.grep.visible import Visible
-from dsh.spill_agents._readback.page import MAX_NUMBER, size_of
+from dsh.spill_agents._readback.page import size_of
 from dsh.spill_policy.text import char_start, clip_head, clip_tail, decode
 
 # Context lines lie within this many stored bytes of their match. A block's margins hold at least as many.
 NEAR = 16 * 1024
 # A line that shows in more bytes than this is shown in windows.
 _WIDTH = 1000
-_LABEL_BYTES = len(
-    wording.piece(MAX_NUMBER, MAX_NUMBER, MAX_NUMBER, MAX_NUMBER) + ":\n" + wording.GROUP_BREAK + "\n"
-)
 
 
 class Row(NamedTuple):
@@ -50,15 +48,16 @@ class Search:
     pattern: Pattern
     context: int
     room: int
-    first_line: int
-    """A line number as long as any in the artifact, to measure rows by."""
+    largest: int
+    """A number as long as any line number or offset in the artifact, to measure rows by."""
 
-    @property
+    @cached_property
     def width(self) -> int:
-        return min(_WIDTH, self.room - _LABEL_BYTES, self.room // 2)
+        label = f"{wording.piece(*[self.largest] * 4)}:\n{wording.GROUP_BREAK}\n"
+        return min(_WIDTH, self.room - len(label), self.room // 2)
 
     def size(self, row: Row) -> int:
-        return size_of(row.show(self.first_line)) + 1
+        return size_of(row.show(self.largest)) + 1
 
 
 class Block:

@@ -66,7 +66,7 @@ async def grep(
                 if rows and context > 0 and first_line + hit.rows[0].line > last_line + 1:
                     shown.insert(0, wording.GROUP_BREAK)
                 left -= size_of("\n".join(shown)) + 1
-                if left < 0:
+                if left < 0 and rows:
                     then = page.call(byte=hit.start)
                     return page.answer(rows, wording.footer(wording.MORE_MATCHES, caveat, then=then))
                 rows += shown

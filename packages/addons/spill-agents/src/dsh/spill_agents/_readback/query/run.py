@@ -55,7 +55,9 @@ async def query(artifact: Artifact, page: Page, *, filter: str, slurp: bool, byt
         "escape": ESCAPE.pattern.decode(),
         "failed": _FILTER_FAILED,
     }
-    status, output, errors = await _run(artifact, json.dumps(request).encode() + b"\n", limits.seconds)
+    status, output, errors = await page.once(
+        lambda: _run(artifact, json.dumps(request).encode() + b"\n", limits.seconds)
+    )
     skipped = char_start(output, byte - first)
     data = output[skipped:]
     shown = clip_head(data, page.room)
