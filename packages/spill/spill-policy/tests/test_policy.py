@@ -238,6 +238,8 @@ def test_the_sync_twin_works_with_and_without_a_running_loop(store, call, parse)
         ({"on_failure": "raise"}, "inline"),
         ({"on_spill": asyncio.sleep}, "not an async one"),
         ({"kinds": ["log"]}, "a name and a read method"),
+        ({"max_history_bytes": 10}, "max_history_bytes must be at least"),
+        ({"keep_tools": "plan"}, "keep_tools takes a collection"),
         ({"store": "/srv/spill"}, "SpillStore"),
     ],
 )

@@ -58,11 +58,11 @@ class Limits:
     count_tokens: Callable[[str], int] | None
 
     def __post_init__(self) -> None:
-        _check_number("max_inline_bytes", self.max_inline_bytes, MIN_CAP)
+        check_number("max_inline_bytes", self.max_inline_bytes, MIN_CAP)
         if self.max_turn_bytes is not None:
-            _check_number("max_turn_bytes", self.max_turn_bytes, MIN_CAP)
+            check_number("max_turn_bytes", self.max_turn_bytes, MIN_CAP)
         if self.preview_bytes is not None:
-            _check_number("preview_bytes", self.preview_bytes, 1)
+            check_number("preview_bytes", self.preview_bytes, 1)
             if self.preview_bytes > self.max_inline_bytes:
                 raise ValueError(f"preview_bytes must not exceed max_inline_bytes ({self.max_inline_bytes})")
         if not callable(self.preview) and self.preview not in ("auto", "head-tail"):
@@ -73,7 +73,7 @@ class Limits:
             least = self.count_tokens(_TYPICAL_NOTICE)
             if not isinstance(least, int):
                 raise TypeError(f"count_tokens must return a number of tokens, not a {type(least).__name__}")
-            _check_number("max_inline_tokens", self.max_inline_tokens, max(least, 1))
+            check_number("max_inline_tokens", self.max_inline_tokens, max(least, 1))
 
     def overridden(self, tool_name: str, overrides: ToolOverrides) -> "Limits":
         try:
@@ -121,7 +121,7 @@ class Limits:
             return len(data) / self.max_inline_tokens
 
 
-def _check_number(name: str, value: int, least: int) -> None:
+def check_number(name: str, value: int, least: int) -> None:
     if not isinstance(value, int) or isinstance(value, bool):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
     if value < least:

@@ -14,6 +14,9 @@ from dsh.spill_policy._wording import defuse
 from dsh.spill_policy.preview._content import Content, FileContent, TextContent
 from dsh.spill_policy.text import decode, encode
 
+# Few notices are shorter. It spares us saving many artifacts whose notices clearly cannot fit.
+_SHORT_NOTICE_BYTES = 160
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -23,6 +26,9 @@ class Plan:
     kept: Mapping[str, str] = field(default_factory=dict)
     as_sent: Callable[[Mapping[str, str]], Sequence[str]] = lambda texts: list(texts.values())
     """Returns what the model would get, given a text for each label."""
+    is_last: bool = True
+    """Whether no plan follows. Then its notice alone may exceed a share of the turn, though not the cap."""
+    already_shown: int = 0
 
 
 class Original(Protocol):
@@ -61,8 +67,9 @@ class OriginalResult:
                 if limits.allow([text], limits.target(batch_size) // shares)
                 and limits.token_load([text]) * shares <= 1
             }
-            if saved := {label: TextContent(text) for label, text in texts.items() if label not in kept}:
-                yield Plan(saved, kept, sent)
+            saved = {label: TextContent(text) for label, text in texts.items() if label not in kept}
+            if saved and len(saved) * _SHORT_NOTICE_BYTES <= limits.target(batch_size):
+                yield Plan(saved, kept, sent, is_last=False)
         yield Plan({next(iter(groups)): TextContent("\n".join(texts_of(self.result)))}, as_sent=sent)
 
     def size(self) -> int:
@@ -75,12 +82,17 @@ class OriginalResult:
 
 
 class OriginalFile:
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, already_shown: int) -> None:
         self._size = file.seek(0, os.SEEK_END)
+        if not 0 <= already_shown <= self._size:
+            raise ValueError(
+                f"already_shown must be from 0 to the file's size, {self._size}; got {already_shown}"
+            )
+        self._already_shown = already_shown
         self._content = FileContent(file)
 
     def plans(self, limits: Limits, batch_size: int) -> Iterator[Plan]:
-        yield Plan({"result": self._content})
+        yield Plan({"result": self._content}, already_shown=self._already_shown)
 
     def size(self) -> int:
         return self._size

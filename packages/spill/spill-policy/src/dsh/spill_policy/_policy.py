@@ -1,4 +1,7 @@
-"""The public policy. It decides whether a result is oversized, and hands it to `_spill` if so."""
+"""The public policy. It decides whether a result is oversized, and leaves the work to other modules.
+
+`_spill` replaces one result, and `_history` bounds the sum of a request's results.
+"""
 
 import copy
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -19,7 +22,7 @@ class SpillPolicy:
     """Saves an oversized tool result, and replaces it with a preview and a notice that fit the cap.
 
     Run it as the last step after a tool, so that it bounds what the host's other hooks let through.
-    It keeps no state between calls, so threads and tasks can share one.
+    Threads, tasks and conversations can share one.
 
     Args:
         store: Where to save, or a context that is asked at each call.
@@ -29,13 +32,16 @@ class SpillPolicy:
         max_inline_tokens: A second cap, as hard as the first. It needs `count_tokens`.
         count_tokens: Returns the number of tokens in a text. It never gets more than the byte cap.
         max_turn_bytes: A budget that the `ToolCall.batch_size` calls of one turn share equally.
+        max_history_bytes: A budget for all the tool results in one request. See `bound_history`.
+        keep_tools: Tools whose results `bound_history` never clears, such as a plan.
         per_tool: Other settings for some tools, by name.
-        skip_tools: Tools whose results are never touched, such as a host's own bounded `read`.
+        skip_tools: Tools whose results are never spilled, such as a host's own bounded `read`.
         hint: Returns the notice's advice to the model, in place of the store's.
         save_timeout: Seconds after which a save counts as failed. `None` waits for ever.
         on_failure: If nothing could be saved, `"inline"` keeps the original, and `"preview"` gives a
             bounded preview that says the rest was not saved. Both log a warning.
         kinds: Your own kinds of text for the `"auto"` preview. They are asked before the built-in ones.
+        use_intent: Whether a call's `task`, `reason` and `arguments` steer its preview.
         on_spill: Gets a `SpillEvent` for each oversized result, in the caller's thread, before the call
             returns. If it raises, that is logged and nothing else changes.
     """
@@ -50,19 +56,23 @@ class SpillPolicy:
         max_inline_tokens: int | None = None,
         count_tokens: Callable[[str], int] | None = None,
         max_turn_bytes: int | None = None,
+        max_history_bytes: int | None = None,
+        keep_tools: Collection[str] = (),
         per_tool: Mapping[str, ToolOverrides] | None = None,
         skip_tools: Collection[str] = (),
         hint: Callable[[SpillRef], str] | None = None,
         save_timeout: float | None = 30.0,
         on_failure: Literal["inline", "preview"] = "inline",
         kinds: "Sequence[Kind]" = (),
+        use_intent: bool = True,
         on_spill: Callable[[SpillEvent], object] | None = None,
     ) -> None:
-        # This loads asyncio and the previews. Importing this package stays light, and yet no call has to
+        # These load asyncio and the previews. Importing this package stays light, and yet no call has to
         # import anything, which would stall an event loop and needs a free file descriptor.
+        from dsh.spill_policy._history import History
         from dsh.spill_policy._spill import Spill
 
-        self._spill = Spill
+        self._spill, self._history = Spill, History
         limits = Limits(
             max_inline_bytes=max_inline_bytes,
             max_inline_tokens=max_inline_tokens,
@@ -76,6 +86,9 @@ class SpillPolicy:
             limits=limits,
             per_tool={name: limits.overridden(name, new) for name, new in (per_tool or {}).items()},
             skip_tools=tool_names("skip_tools", skip_tools),
+            max_history_bytes=max_history_bytes,
+            keep_tools=tool_names("keep_tools", keep_tools),
+            use_intent=use_intent,
             kinds=tuple(kinds),
             hint=hint,
             save_timeout=save_timeout,
@@ -97,6 +110,11 @@ class SpillPolicy:
     def max_turn_bytes(self) -> int | None:
         """The budget that the calls of one turn share."""
         return self._settings.limits.max_turn_bytes
+
+    @property
+    def max_history_bytes(self) -> int | None:
+        """The budget for all the tool results in one request."""
+        return self._settings.max_history_bytes
 
     @property
     def skip_tools(self) -> frozenset[str]:
@@ -159,12 +177,39 @@ class SpillPolicy:
         texts = None if self.fits(call, text) else self._spill.of_text(self._settings, call, text).run_sync()
         return texts["result"] if texts else text
 
-    async def bound_file(self, call: ToolCall, file: BinaryIO) -> str | None:
+    async def bound_file(self, call: ToolCall, file: BinaryIO, *, already_shown: int = 0) -> str | None:
         """Return the replacement for all of a seekable file, or `None` if its content should stay inline.
 
         The bytes are measured and saved as they are, which needs a store that is a `SpillStreamWriter`.
-        Memory stays flat, unless `preview` is a function, which gets the whole text.
+        Memory stays flat, unless `preview` is a function, which gets the whole text. If the caller has
+        printed the first `already_shown` bytes itself, the preview is of the rest.
         """
-        spill = None if call.tool_name in self.skip_tools else self._spill.of_file(self._settings, call, file)
+        if call.tool_name in self.skip_tools:
+            return None
+        spill = self._spill.of_file(self._settings, call, file, already_shown)
         texts = await spill.run() if spill else None
         return texts["result"] if texts else None
+
+    async def bound_history(
+        self, entries: Sequence[tuple[ToolCall, str]], *, as_sent: Callable[[int, str], str] | None = None
+    ) -> list[str]:
+        """Return the text to send for each of a request's tool results, which come oldest first.
+
+        Once they exceed `max_history_bytes`, the oldest are saved and replaced by notes that give their
+        locators. Every other text is returned as the same object. The newest turn, which is the last
+        `call.batch_size` entries, always stays. Pass the original texts each time, not the notes.
+
+        If the host quotes or wraps a text, pass `as_sent`. Given an entry's index and its text or its note,
+        it returns what the host would send. The budget then holds for that.
+        """
+        if self.max_history_bytes is None or not entries:
+            return [text for _, text in entries]
+        return await self._history(self._settings, self.max_history_bytes, entries, as_sent).run()
+
+    def bound_history_sync(
+        self, entries: Sequence[tuple[ToolCall, str]], *, as_sent: Callable[[int, str], str] | None = None
+    ) -> list[str]:
+        """Do `bound_history` from any thread, with or without a running event loop."""
+        if self.max_history_bytes is None or not entries:
+            return [text for _, text in entries]
+        return self._history(self._settings, self.max_history_bytes, entries, as_sent).run_sync()

@@ -11,9 +11,11 @@ from dsh.spill_policy._limits import joined_size, stored_size
 from dsh.spill_policy._plan import Plan
 from dsh.spill_policy._result import ToolCall
 from dsh.spill_policy._settings import Settings
-from dsh.spill_policy._wording import notice, replacement
+from dsh.spill_policy._wording import NOTICE_SEARCH_SIZE, earlier_preview, notice, quoted_notices, replacement
 from dsh.spill_policy.preview._compose import EMPTY, Preview
-from dsh.spill_policy.preview._engine import prepare
+from dsh.spill_policy.preview._content import Content
+from dsh.spill_policy.preview._engine import Draft, prepare
+from dsh.spill_policy.text import decode
 
 # After an overshoot, aim a little low, since a shorter preview may be denser in tokens or escapes.
 _MARGIN = 0.97
@@ -43,11 +45,14 @@ def render(plan: Plan, endings: Sequence[str], settings: Settings, call: ToolCal
     target = limits.target(call.batch_size)
     bare = lay_out([EMPTY] * len(contents))
     sent = plan.as_sent(bare)
-    if not limits.allow(sent, limits.max_inline_bytes):
+    if not limits.allow(sent, limits.max_inline_bytes if plan.is_last else target):
         return None
     bare_size, bare_load = joined_size(sent), limits.token_load(sent)
     budget = (target - bare_size) // len(contents) - len("\n\n")
-    drafts = [prepare(content, limits.preview, budget, settings.kinds) for content in contents]
+    drafts = [
+        _keeping_locators(content, prepare(content, limits.preview, budget, settings.kinds))
+        for content in contents
+    ]
     while budget > 0:
         previews = [draft(budget) for draft in drafts]
         texts = lay_out(previews)
@@ -61,3 +66,19 @@ def render(plan: Plan, endings: Sequence[str], settings: Settings, call: ToolCal
             return Rendered(texts, size, largest.kind if largest.text else None)
         budget = int(max(stored_size(preview.text) for preview in previews) * share * _MARGIN)
     return Rendered(bare, bare_size, None)
+
+
+def _keeping_locators(content: Content, draft: Draft) -> Draft:
+    """If the content holds notices, as when a proxy has bounded it already, repeat their locators."""
+    end = decode(content.read(max(content.size - NOTICE_SEARCH_SIZE, 0), NOTICE_SEARCH_SIZE))
+    claims = "\n".join(earlier_preview(locator) for locator, _ in quoted_notices(end))
+    size = stored_size(claims) + len("\n")
+
+    def with_claims(budget: int) -> Preview:
+        if not claims or budget < size:
+            return draft(budget)
+        preview = draft(budget - size)
+        above = preview.text and preview.text.removesuffix("\n") + "\n"
+        return preview._replace(text=above + claims)
+
+    return with_claims

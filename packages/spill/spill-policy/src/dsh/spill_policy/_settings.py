@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from dsh.spill import SpillContext, SpillRef, SpillStore
 from dsh.spill_policy._events import SpillEvent
-from dsh.spill_policy._limits import Limits
+from dsh.spill_policy._limits import MIN_CAP, Limits, check_number
 from dsh.spill_policy._result import ToolCall
 
 if TYPE_CHECKING:
@@ -25,6 +25,9 @@ class Settings:
     limits: Limits
     per_tool: Mapping[str, Limits]
     skip_tools: frozenset[str]
+    max_history_bytes: int | None
+    keep_tools: frozenset[str]
+    use_intent: bool
     kinds: "tuple[Kind, ...]"
     hint: Callable[[SpillRef], str] | None
     save_timeout: float | None
@@ -35,6 +38,8 @@ class Settings:
         if not isinstance(self.provider, SpillStore | SpillContext | None):
             given = type(self.provider).__name__
             raise TypeError(f"store must be a SpillStore or a SpillContext, not {given}")
+        if self.max_history_bytes is not None:
+            check_number("max_history_bytes", self.max_history_bytes, MIN_CAP)
         for kind in self.kinds:
             if isinstance(kind, type) or not (hasattr(kind, "name") and hasattr(kind, "read")):
                 raise TypeError(

@@ -13,9 +13,10 @@ from dsh.spill import SpillRef, SpillStorageError
 from dsh.spill.bridge import run_blocking
 from dsh.spill_policy._events import SpillEvent
 from dsh.spill_policy._limits import joined_size
+from dsh.spill_policy._memory import Saved, digest, saved_texts, session_key
 from dsh.spill_policy._plan import Original, OriginalFile, OriginalResult, Plan
 from dsh.spill_policy._render import Rendered, render
-from dsh.spill_policy._result import AsSent, TextBlock, ToolCall, ToolResult, texts_of
+from dsh.spill_policy._result import AsSent, TextBlock, ToolCall, ToolResult, texts_of, without_intent
 from dsh.spill_policy._saving import cause_of, save, within, within_sync
 from dsh.spill_policy._settings import Settings
 from dsh.spill_policy._wording import NOT_SAVED, locator_lines
@@ -51,9 +52,9 @@ class Spill:
         return cls.of_result(settings, call, ToolResult(content=[TextBlock(text)]), texts_of)
 
     @classmethod
-    def of_file(cls, settings: Settings, call: ToolCall, file: BinaryIO) -> Self | None:
+    def of_file(cls, settings: Settings, call: ToolCall, file: BinaryIO, already_shown: int) -> Self | None:
         """Return `None` if the file fits."""
-        original, limits = OriginalFile(file), settings.limits_for(call)
+        original, limits = OriginalFile(file, already_shown), settings.limits_for(call)
         return (
             None
             if original.fits(limits, limits.threshold(call.batch_size))
@@ -121,13 +122,17 @@ class Spill:
         # A share of the turn can be smaller than a notice, and then the original may be the shorter.
         if rendered and self._original.fits(self._limits, rendered.sent_bytes):
             rendered = None
+        if rendered and len(rendered.texts) == len(refs) == 1 and self._settings.max_history_bytes:
+            # When the history clears this very replacement, its note leads straight to the original.
+            key = digest(session_key(self._store, self._call.session_id), *rendered.texts.values())
+            saved_texts.add(key, Saved(refs[0].locator, refs[0].bytes))
         return _Outcome(rendered, refs)
 
     def _report(self, outcome: _Outcome) -> dict[str, str] | None:
         rendered = outcome.rendered
         if self._settings.on_spill is not None:
             event = SpillEvent(
-                call=self._call,
+                call=without_intent(self._call),
                 refs=tuple(outcome.refs),
                 bytes_in=self._bytes_in,
                 bytes_out=joined_size(list(rendered.texts.values())) if rendered else self._bytes_in,

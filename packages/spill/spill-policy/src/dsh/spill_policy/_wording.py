@@ -1,12 +1,35 @@
-"""The words that the model reads around a preview."""
+"""The words that the model reads around a preview, and how to recognise them in a tool's own text."""
 
+import json
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 
+from dsh.spill import SpillLocator
 from dsh.spill_policy.text import decode, encode
 
-_LOOKALIKE = re.compile(r"(\[\s{0,8})dsh-spill(?=\s{0,8}[:\]])", re.IGNORECASE | re.ASCII)
-
 NOT_SAVED = "The rest was not saved. If you need it, rerun the tool and ask for less."
+
+# How much of a text's end is searched for earlier notices, and how many of them are used.
+NOTICE_SEARCH_SIZE = 32_768
+_MOST_NOTICES = 3
+_TOOL_NAME_CHARS = 64
+
+# Anything that is not printable ASCII may be invisible, or may look like a hyphen. So it counts for nothing,
+# and neither does a terminal's colour code. The patterns stay strings until used, to keep the import light.
+_BRACKETS = r"\[\uff3b\u27e6\u3010\u3014"
+_FILLER = rf"\x1b\[[0-?]{{0,32}}[@-~]|[^\n -~{_BRACKETS}]"
+_HIDDEN = rf"(?>(?:{_FILLER})*)"
+_SPACED = rf"(?>(?:[ \n]|(?![\uff1a\uff3d])(?:{_FILLER}))*)"
+_LOOKALIKE = (
+    # The bracket of a colour code opens nothing, unless the name follows at once.
+    rf"(?ai)([{_BRACKETS}](?:(?<!\x1b\[)|(?=dsh)){_SPACED})"
+    rf"{_HIDDEN.join('dsh')}(?!s){_HIDDEN}-?{_HIDDEN}{_HIDDEN.join('spill')}(?={_SPACED}[:\]\uff1a\uff3d])"
+)
+# A host may have quoted the notice as JSON, which turns each newline into a backslash and an n.
+_NOTICE = (
+    r"\[dsh-spill: preview of (\d{1,18}) bytes [^\n\\]{1,80}(\r?\n|\\n)Full text: ([^\n]{1,1024}?)(?<!\\)\2"
+)
 
 
 def locator_lines(locator: str, hint: str) -> str:
@@ -28,6 +51,34 @@ def replacement(preview: str, notice: str) -> str:
     return defuse(preview).removesuffix("\n") + "\n\n" + notice
 
 
+def earlier_preview(locator: str) -> str:
+    """Repeat a locator from a tool's text. It stands outside the notice, as that text's own claim."""
+    return f"[This text holds an earlier preview, and says that its original is at {locator} ]"
+
+
+def history_note(
+    tool_name: str, size: int, locator: str, is_preview: bool = False, originals: Sequence[str] = ()
+) -> str:
+    """Return what stands for an old result. It is short, since a request may hold hundreds."""
+    name = re.sub(r"[^\w./-]", "_", tool_name[:_TOOL_NAME_CHARS])
+    ending = "".join(f"It is a preview of: {original}\n" for original in originals)
+    if is_preview and not originals:
+        ending = "It holds a preview; see the notice at its end."
+    return f"[dsh-spill: old {name} result, {size} bytes.\n{locator_lines(locator, ending)}]"
+
+
 def defuse(text: str) -> str:
     """Rename anything in a tool's text that starts like our notice. The text does not grow."""
-    return _LOOKALIKE.sub(r"\1lookalike", text)
+    return re.sub(_LOOKALIKE, r"\1lookalike", text)
+
+
+def quoted_notices(text: str) -> list[tuple[SpillLocator, int]]:
+    """Return the locator and the size that the last few notices in a tool's text give. Any may be forged."""
+    found = {}
+    for size, newline, locator in re.findall(_NOTICE, text):
+        if newline == "\\n":
+            with suppress(ValueError):
+                locator = json.loads(f'"{locator}"')
+        if locator.isprintable():
+            found[SpillLocator(locator)] = int(size)
+    return list(found.items())[-_MOST_NOTICES:]
