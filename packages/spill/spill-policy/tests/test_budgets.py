@@ -120,3 +120,14 @@ async def test_the_cap_holds_for_what_a_quoting_host_sends(store, call, parse, t
     result = await policy.post_execute(call, ToolResult(content=[TextBlock(text)]), as_sent=as_sent)
     assert 1700 < len(as_sent(result)[0]) <= 2048
     assert parse(result.content[0].text).stored == text.encode()
+
+
+@pytest.mark.parametrize("labels", [3, 12, 40])
+async def test_many_labels_in_each_call_keep_to_the_turns_budget(store, call, parse, labels):
+    policy, batched = SpillPolicy(store, max_turn_bytes=16_384), dataclasses.replace(call, batch_size=8)
+    result = ToolResult(content=[TextBlock(BIG[:5000], label=str(number)) for number in range(labels)])
+    results = await asyncio.gather(*(policy.post_execute(batched, result) for _ in range(8)))
+    assert sum(len(block.text.encode()) for each in results for block in each.content) <= 16_384
+    assert b"\n".join(parse(block.text).stored for block in results[0].content).decode() == "\n".join(
+        [BIG[:5000]] * labels
+    )

@@ -90,8 +90,18 @@ async def test_a_buggy_store_does_not_turn_a_success_into_an_error(call, error):
             raise error
 
     assert await SpillPolicy(Buggy()).bound_text(call, BIG) is BIG
+    assert SpillPolicy(Buggy()).bound_text_sync(call, BIG) is BIG
 
 
 async def test_a_file_stays_inline_with_a_store_that_cannot_stream(hung, call, caplog):
     assert await SpillPolicy(hung).bound_file(call, io.BytesIO(BIG.encode())) is None
     assert "has no save_stream" in caplog.text
+
+
+def test_the_sync_twin_times_out_on_a_store_that_blocks_its_loop(hung, call):
+    class Blocking(SpillStore):
+        async def save_text(self, request, /):
+            hung.released.wait()
+
+    policy = SpillPolicy(Blocking(), save_timeout=0.05, on_failure="preview")
+    assert "The rest was not saved" in policy.bound_text_sync(call, BIG)
