@@ -2,6 +2,7 @@ import asyncio
 import os
 import secrets
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -61,7 +62,7 @@ async def test_another_users_root_is_refused(root, save):
         await save(LocalSpillStore(root))
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a directory to another user")
+@pytest.mark.skipif(sys.platform == "win32" or os.geteuid() != 0, reason="only root can give a directory to another user")
 async def test_another_users_session_directory_is_refused(root, store, save):
     session = Path(await save(store)).parent
     os.chown(session, 12345, 12345)

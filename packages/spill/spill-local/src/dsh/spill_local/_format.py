@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from dsh.spill import SpillInfo, SpillOwner, SpillSource
-from dsh.spill_local._os import Directory, read_at
+from dsh.spill_local._files import read_at
+from dsh.spill_local._os import Directory
 
 VERSION = 1
 SESSION = re.compile(r"session-[0-9a-f]{16}")

@@ -1,8 +1,4 @@
-"""Opens an artifact from an untrusted locator.
-
-A locator must be the root, a session directory's name and an artifact's name, and nothing else. The file
-must then agree with its record.
-"""
+"""Opens the artifact that a locator names, if the file agrees with its record."""
 
 import os
 from collections.abc import Iterator
@@ -10,9 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from dsh.spill import SpillInfo, SpillNotFoundError
-from dsh.spill.provider import is_artifact_key
+from dsh.spill_local._files import read_at
 from dsh.spill_local._format import read_record, token_of
-from dsh.spill_local._os import Directory, read_at, touch
+from dsh.spill_local._locator import parse_locator
+from dsh.spill_local._os import Directory, touch
 
 
 def describe(root: Path, locator: str) -> SpillInfo:
@@ -28,7 +25,7 @@ def read_range(root: Path, locator: str, start: int, length: int) -> bytes:
 
 @contextmanager
 def _open(root_path: Path, locator: str) -> Iterator[tuple[int, SpillInfo]]:
-    session_name, name = _key(root_path, locator).split("/")
+    session_name, name = parse_locator(root_path, locator)
     try:
         with Directory.root(root_path) as root:
             if not root.has_child(session_name):
@@ -41,13 +38,3 @@ def _open(root_path: Path, locator: str) -> Iterator[tuple[int, SpillInfo]]:
                 yield fd, record.info
     except (FileNotFoundError, NotADirectoryError):
         raise SpillNotFoundError.gone() from None
-
-
-def _key(root: Path, locator: str) -> str:
-    """Return the part of the locator below the root. The locator itself never reaches the filesystem."""
-    key = locator.removeprefix(os.path.join(root, ""))
-    if key == locator or ".." in key.split("/"):
-        raise SpillNotFoundError.foreign()
-    if not is_artifact_key(key):
-        raise SpillNotFoundError.gone()
-    return key

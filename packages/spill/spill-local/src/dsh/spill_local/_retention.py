@@ -7,7 +7,6 @@ left. If the rest exceed the quota, it then removes the least recently used.
 import heapq
 import logging
 import os
-import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,7 +24,8 @@ from dsh.spill_local._format import (
     record_name,
     token_of,
 )
-from dsh.spill_local._os import Directory, try_lock
+from dsh.spill_local._locator import make_locator
+from dsh.spill_local._os import Directory, now_ns, try_lock
 
 logger = logging.getLogger("dsh.spill_local")
 
@@ -65,7 +65,7 @@ def list_artifacts(root_path: Path, only_session: str | None) -> list[LocalArtif
             for entry in _entries(name, session, set(session.names())):
                 record = read_record(session, token_of(entry.name))
                 if record is not None and record.name == entry.name:
-                    locator = SpillLocator(os.path.join(session.path, entry.name))
+                    locator = make_locator(root_path, name, entry.name)
                     used = datetime.fromtimestamp(entry.used_ns / 1e9, UTC)
                     found.append(LocalArtifact(locator=locator, info=record.info, last_used=used))
     return sorted(found, key=lambda artifact: artifact.info.created)
@@ -99,7 +99,7 @@ class Sweep:
     def _expire(self, name: str, session: Directory) -> Iterator[_Entry]:
         """Remove what is too old or abandoned, and yield the rest if there is a quota."""
         names = set(session.names())
-        oldest = None if self.max_age is None else time.time_ns() - self.max_age * 1e9
+        oldest = None if self.max_age is None else now_ns() - self.max_age * 1e9
         records_with_content = set()
         for entry in _entries(name, session, names):
             self.pause()
@@ -109,7 +109,8 @@ class Sweep:
                 yield entry
         others = names - records_with_content
         for token in {match[1] for other in others if (match := RECORD_OR_PARTIAL.fullmatch(other))}:
-            self._clear_leftovers(session, token)
+            with suppress(BlockingIOError):  # Another program has one of the files open.
+                self._clear_leftovers(session, token)
 
     def _evict(self, root: Directory, entries: list[_Entry], excess: int) -> None:
         # A heap, because sorting a large root would hold the GIL for long.
@@ -129,6 +130,13 @@ class Sweep:
 
     def _remove(self, session: Directory, entry: _Entry) -> bool:
         """Remove an artifact, unless its format is unknown. Return `False` only if it is in use."""
+        try:
+            return self._remove_files(session, entry)
+        except BlockingIOError:
+            logger.warning("could not remove %s: another program has it open", entry.name)
+            return False
+
+    def _remove_files(self, session: Directory, entry: _Entry) -> bool:
         token = token_of(entry.name)
         record = read_record(session, token)
         status = session.status(entry.name)
@@ -140,8 +148,9 @@ class Sweep:
         if self.dry_run or session.remove(entry.name):
             self._artifacts += 1
             self._bytes += entry.size
-        if not self.dry_run:
-            session.remove(record_name(token))
+        with suppress(BlockingIOError):
+            if not self.dry_run:
+                session.remove(record_name(token))
         return True
 
     def _clear_leftovers(self, session: Directory, token: str) -> None:

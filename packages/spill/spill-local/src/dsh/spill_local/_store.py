@@ -10,8 +10,6 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TypeVar
 
-import platformdirs
-
 from dsh.spill import (
     SaveStreamSpill,
     SaveTextSpill,
@@ -24,7 +22,7 @@ from dsh.spill import (
 )
 from dsh.spill.bridge import run_blocking
 from dsh.spill.provider import encode_chunks, session_name
-from dsh.spill_local import _reader
+from dsh.spill_local import _os, _reader
 from dsh.spill_local._retention import LocalArtifact, PruneReport, Sweep, list_artifacts
 from dsh.spill_local._sweeper import Sweeper
 from dsh.spill_local._writer import Writer
@@ -38,8 +36,8 @@ _CANCELLED = "the save was cancelled"
 class LocalSpillStore(SpillStore):
     """Keeps each artifact in a private file, `<root>/session-<hash>/<random>-<safe name>`.
 
-    The locator is the file's path. The store is also a `SpillReader` and a `SpillStreamWriter`.
-    Limits are enforced in the background, from the first save on.
+    The locator is the file's path, with forward slashes. The store is also a `SpillReader` and a
+    `SpillStreamWriter`. Limits are enforced in the background, from the first save on.
 
     Args:
         root: Where to keep artifacts; it is created when needed. The default, the user's cache
@@ -57,17 +55,18 @@ class LocalSpillStore(SpillStore):
         max_bytes: int | None = None,
         durable: bool = False,
     ) -> None:
+        self._is_default = root is None
         if root is None:
             if max_age is not None or max_bytes is not None:
                 raise ValueError(
                     "other applications share the default root and count on its 30 days, "
                     "so max_age and max_bytes need a root of their own"
                 )
-            root, max_age = platformdirs.user_cache_dir("dsh-spill"), _DEFAULT_MAX_AGE
+            root, max_age = _os.default_root(), _DEFAULT_MAX_AGE
         if not os.fspath(root) or "\0" in os.fspath(root):
             raise ValueError(f"root must name a directory, not {root!r}")
         # The real path, so that processes that name this root differently still accept each other's locators.
-        self._root = Path(os.path.realpath(os.path.expanduser(root)))
+        self._root = _os.real_path(os.path.expanduser(root))
         self._durable = durable
         self._max_age, self._max_bytes = _limits(max_age, max_bytes)
         if self._max_age == 0 or self._max_bytes == 0:
@@ -93,8 +92,8 @@ class LocalSpillStore(SpillStore):
                     writer.write(chunk)
                     if cancelled.is_set():
                         raise SpillStorageError(_CANCELLED)
-                path = writer.publish()
-            return self._saved(path, writer.size)
+                locator = writer.publish()
+            return self._saved(locator, writer.size)
 
         try:
             return await self._run(save)
@@ -127,20 +126,20 @@ class LocalSpillStore(SpillStore):
             await step(writer.open)
             async for chunk in request.chunks:
                 await step(writer.write, chunk)
-            path = await step(writer.publish)
+            locator = await step(writer.publish)
         finally:
             await asyncio.shield(run_blocking(close))
-        return self._saved(path, writer.size)
+        return self._saved(locator, writer.size)
 
     async def describe(self, locator: SpillLocator, /) -> SpillInfo:
         """Return an artifact's record."""
-        return await self._run(_reader.describe, self._root, locator)
+        return await self._run(_reader.describe, self._root_of(locator), locator)
 
     async def read_range(self, locator: SpillLocator, /, start: int, length: int) -> bytes:
         """Return part of an artifact, and count that as a use of it."""
         if start < 0 or length < 0:
             raise ValueError(f"start and length must not be negative, not {start} and {length}")
-        return await self._run(_reader.read_range, self._root, locator, start, length)
+        return await self._run(_reader.read_range, self._root_of(locator), locator, start, length)
 
     async def artifacts(self, session_id: SessionId | None = None) -> list[LocalArtifact]:
         """List the artifacts of one session or of all, oldest first. This renews none of them."""
@@ -172,10 +171,18 @@ class LocalSpillStore(SpillStore):
         sweep = Sweep(everything=True, only_session=session_name(session_id), dry_run=dry_run)
         return await self._run(sweep.run, self._root)
 
-    def _saved(self, path: str, size: int) -> SpillRef:
+    def _root_of(self, locator: str) -> Path:
+        """Return the root to read from. The default store also opens what earlier releases left elsewhere."""
+        if self._is_default and _os.path_below(self._root, locator) is None:
+            for root in map(_os.real_path, _os.earlier_default_roots()):
+                if _os.path_below(root, locator) is not None:
+                    return root
+        return self._root
+
+    def _saved(self, locator: SpillLocator, size: int) -> SpillRef:
         if self._sweeper is not None:
             self._sweeper.saved(size)
-        return SpillRef(locator=SpillLocator(path), bytes=size, retrieval_hint=_HINT)
+        return SpillRef(locator=locator, bytes=size, retrieval_hint=_HINT)
 
     async def _run(self, action: Callable[..., _T], *args: object) -> _T:
         """Run blocking file work on a worker thread."""
@@ -183,7 +190,7 @@ class LocalSpillStore(SpillStore):
             return await run_blocking(action, *args)
         except OSError as error:
             raise SpillStorageError(
-                f"cannot use spill root {self._root}: {error.strerror or error}"
+                f"cannot use spill root {self._root.as_posix()}: {error.strerror or error}"
             ) from error
 
 

@@ -9,10 +9,12 @@ from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from dsh.spill import SaveStreamSpill, SaveTextSpill, SpillInfo, SpillStorageError
+from dsh.spill import SaveStreamSpill, SaveTextSpill, SpillInfo, SpillLocator, SpillStorageError
 from dsh.spill.provider import artifact_name, session_name
+from dsh.spill_local._files import write_all
 from dsh.spill_local._format import Record, partial_name, record_name, token_of
-from dsh.spill_local._os import Directory, flush, touch, try_lock
+from dsh.spill_local._locator import make_locator
+from dsh.spill_local._os import Directory, flush, now_ns, touch, try_lock
 
 # A sweep can remove a new directory or file in the microseconds before it is locked. Then we try again.
 _ATTEMPTS = 8
@@ -24,6 +26,7 @@ class Writer:
     def __init__(self, root: Path, request: SaveTextSpill | SaveStreamSpill, *, durable: bool) -> None:
         self._root_path = root
         self._request = request
+        self._session_name = session_name(request.owner.session_id)
         self._durable = durable
         self._cleanup = ExitStack()
         self._published = False
@@ -46,25 +49,28 @@ class Writer:
         self._name = artifact_name(self._request.suggested_name)
         self._partial = partial_name(token_of(self._name))
         self._root = hold(Directory.root(self._root_path, create=True))
-        self._session = hold(self._root.child(session_name(self._request.owner.session_id), create=True))
+        self._session = hold(self._root.child(self._session_name, create=True))
         self._fd = hold(self._session.create(self._partial))
         self._cleanup.callback(self._session.remove, self._partial)
         return try_lock(self._fd) and os.fstat(self._fd).st_nlink > 0
 
     def write(self, data: bytes) -> None:
-        _write_all(self._fd, data)
+        write_all(self._fd, data)
         self.size += len(data)
 
-    def publish(self) -> str:
-        """Record the artifact, give it its name, and return its path."""
+    def publish(self) -> SpillLocator:
+        """Record the artifact, give it its name, and return its locator."""
         request = self._request
         info = SpillInfo(
-            bytes=self.size, owner=request.owner, source=request.source, created=datetime.now(UTC)
+            bytes=self.size,
+            owner=request.owner,
+            source=request.source,
+            created=datetime.fromtimestamp(now_ns() / 1e9, UTC),
         )
         record = record_name(token_of(self._name))
         with self._session.create(record) as fd:
             self._cleanup.callback(self._remove_unless_published, record)
-            _write_all(fd, Record(self._name, info).encode())
+            write_all(fd, Record(self._name, info).encode())
             if self._durable:
                 flush(fd)
                 flush(self._fd)
@@ -76,7 +82,7 @@ class Writer:
             self._session.flush()
             self._root.flush()
         self._published = True
-        return os.path.join(self._session.path, self._name)
+        return make_locator(self._root_path, self._session_name, self._name)
 
     def _remove_unless_published(self, name: str) -> None:
         if not self._published:
@@ -86,9 +92,3 @@ class Writer:
         # What cannot be removed now is left for a sweep, and must not hide the save's own outcome.
         with suppress(OSError):
             self._cleanup.close()
-
-
-def _write_all(fd: int, data: bytes) -> None:
-    view = memoryview(data)
-    while view:
-        view = view[os.write(fd, view) :]

@@ -4,19 +4,25 @@ A directory is opened and checked once. Every later call goes through its descri
 directory for another after the check.
 """
 
+import errno
 import fcntl
 import os
+import pwd
 import shlex
 import stat
+import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
 from dsh.spill import SpillStorageError
 
+assert sys.platform != "win32"
+
 _DIRECTORY = os.O_RDONLY | os.O_DIRECTORY
+_IS_MACOS = sys.platform == "darwin"
 
 
 class Directory:
@@ -24,7 +30,7 @@ class Directory:
 
     def __init__(self, fd: int, path: str, role: str) -> None:
         self._fd = fd
-        self.path = path
+        self._path = path
         status = os.fstat(fd)
         if status.st_uid != os.geteuid():
             problem = "belongs to another user; chown it or choose another root"
@@ -51,7 +57,7 @@ class Directory:
 
     def child(self, name: str, *, create: bool = False) -> "Directory":
         """Open a session directory."""
-        path = os.path.join(self.path, name)
+        path = os.path.join(self._path, name)
         if create:
             _make_private(name, self._fd)
         try:
@@ -122,7 +128,10 @@ class Directory:
         os.link(source, target, src_dir_fd=self._fd, dst_dir_fd=self._fd, follow_symlinks=False)
 
     def remove(self, name: str) -> bool:
-        """Remove a file, and tell whether it was still there."""
+        """Remove a file, and tell whether it was still there.
+
+        On Windows, this and `open` raise `BlockingIOError` if another program's use of the file forbids them.
+        """
         try:
             os.unlink(name, dir_fd=self._fd)
         except FileNotFoundError:
@@ -149,25 +158,76 @@ def try_lock(fd: int) -> bool:
 
 def flush(fd: int) -> None:
     """Return once a file's content is on the disk."""
+    # On macOS, fsync leaves the data in the drive's own cache. Some filesystems there offer nothing better.
+    if (full_flush := getattr(fcntl, "F_FULLFSYNC", None)) is not None:
+        try:
+            fcntl.fcntl(fd, full_flush)
+            return
+        except OSError as error:
+            if error.errno not in (errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOTTY, errno.EINVAL):
+                raise
     os.fsync(fd)
-
-
-def read_at(fd: int, start: int, length: int) -> bytes:
-    """Read a range. One system call may give less than was asked, even from a regular file."""
-    parts = []
-    while length > 0 and (part := os.pread(fd, length, start)):
-        parts.append(part)
-        start += len(part)
-        length -= len(part)
-    return b"".join(parts)
 
 
 def touch(fd: int) -> None:
     """Mark a file as used now. On a read-only mount, reading goes on without the mark."""
     # The kernel's own stamp is too coarse to order saves and reads that follow each other closely.
-    now = time.time_ns()
+    now = now_ns()
     with suppress(OSError):
         os.utime(fd, ns=(now, now))
+
+
+def now_ns() -> int:
+    """Return the time, on the clock that `touch` uses."""
+    return time.time_ns()
+
+
+def after_fork(action: Callable[[], None]) -> None:
+    """Call `action` in each forked child."""
+    os.register_at_fork(after_in_child=action)
+
+
+def default_root() -> str:
+    """Return our folder in the user's cache directory.
+
+    The rule is written out here, because versions of platformdirs disagree about `XDG_CACHE_HOME`.
+    """
+    cache = os.environ.get("XDG_CACHE_HOME", "").strip()
+    return os.path.join(cache if os.path.isabs(cache) else _standard_cache(), "dsh-spill")
+
+
+def earlier_default_roots() -> list[str]:
+    """Return where version 0.1.0, which asked platformdirs, may have put the default root instead."""
+    cache = os.environ.get("XDG_CACHE_HOME", "")
+    # Older versions of platformdirs ignore the variable on macOS, and elsewhere accept a relative path in it.
+    if _IS_MACOS or not cache.strip():
+        return [os.path.expanduser(os.path.join("~", _cache_in_home(), "dsh-spill"))]
+    return [os.path.join(cache, "dsh-spill")]
+
+
+def real_path(path: str) -> Path:
+    """Return the absolute path with no link in it. Raise `ValueError` if the system forbids such a name."""
+    return Path(os.path.realpath(path))
+
+
+def path_below(root: Path, locator: str) -> str | None:
+    """Return what follows the root in a locator, with forward slashes, or `None` if it has another start."""
+    prefix = os.path.join(root, "")
+    return locator.removeprefix(prefix) if locator.startswith(prefix) else None
+
+
+def _standard_cache() -> str:
+    home = os.environ.get("HOME", "")
+    if not os.path.isabs(home):
+        with suppress(KeyError):
+            home = pwd.getpwuid(os.getuid()).pw_dir
+    if not os.path.isabs(home):
+        raise RuntimeError("this user has no home directory; set HOME or XDG_CACHE_HOME, or choose a root")
+    return os.path.join(home, _cache_in_home())
+
+
+def _cache_in_home() -> str:
+    return "Library/Caches" if _IS_MACOS else ".cache"
 
 
 def _is_our_file(status: os.stat_result) -> bool:
