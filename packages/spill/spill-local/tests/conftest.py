@@ -3,6 +3,8 @@ import subprocess
 import sys
 import textwrap
 import time
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -50,7 +52,27 @@ def save():
 @pytest.fixture
 def files(root):
     """Return a function that lists the path of every file under the root."""
-    return lambda: sorted(os.path.join(folder, name) for folder, _, names in os.walk(root) for name in names)
+    return lambda: sorted(
+        Path(folder, name).as_posix() for folder, _, names in os.walk(root) for name in names
+    )
+
+
+@pytest.fixture(scope="session")
+def link():
+    """Return a function that makes a symlink, or on Windows a junction if the target is a directory."""
+
+    def link(path, target):
+        if sys.platform != "win32":
+            path.symlink_to(target)
+            return
+        import _winapi
+
+        with suppress(OSError):
+            _winapi.CreateJunction(str(target), str(path)) if target.is_dir() else path.symlink_to(target)
+        if not (os.path.lexists(path) and path.lstat().st_reparse_tag):
+            pytest.skip("needs links, which Wine lacks and Windows may forbid")
+
+    return link
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from dsh.spill.provider import session_name
 from dsh.spill_local import LocalSpillStore
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs resource limits")
 @pytest.mark.parametrize(
     "saving",
     [
@@ -43,6 +44,7 @@ async def test_a_root_that_cannot_be_created_is_named(tmp_path, save):
         await save(LocalSpillStore(tmp_path / "file" / "root"))
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes")
 @pytest.mark.parametrize("mode", [0o777, 0o770, 0o1777])
 async def test_a_root_that_others_can_write_to_is_refused(root, store, save, mode):
     root.mkdir()
@@ -52,6 +54,7 @@ async def test_a_root_that_others_can_write_to_is_refused(root, store, save, mod
     assert (root.stat().st_mode & 0o7777, list(root.iterdir())) == (mode, [])
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX owners")
 async def test_another_users_root_is_refused(root, save):
     if os.geteuid() == 0:
         root.mkdir()
@@ -62,7 +65,9 @@ async def test_another_users_root_is_refused(root, save):
         await save(LocalSpillStore(root))
 
 
-@pytest.mark.skipif(sys.platform == "win32" or os.geteuid() != 0, reason="only root can give a directory to another user")
+@pytest.mark.skipif(
+    sys.platform == "win32" or os.geteuid() != 0, reason="only root can give a directory to another user"
+)
 async def test_another_users_session_directory_is_refused(root, store, save):
     session = Path(await save(store)).parent
     os.chown(session, 12345, 12345)
@@ -70,18 +75,18 @@ async def test_another_users_session_directory_is_refused(root, store, save):
         await save(store)
 
 
-async def test_a_symlink_in_place_of_the_session_directory_is_refused(tmp_path, root, store, save):
+async def test_a_symlink_in_place_of_the_session_directory_is_refused(tmp_path, root, store, save, link):
     root.mkdir(0o700)
     (tmp_path / "elsewhere").mkdir(0o700)
-    (root / session_name("s")).symlink_to(tmp_path / "elsewhere")
-    with pytest.raises(SpillStorageError, match="is a symlink; remove it"):
+    link(root / session_name("s"), tmp_path / "elsewhere")
+    with pytest.raises(SpillStorageError, match=r"is a (symlink|link or junction); remove it"):
         await save(store)
     assert list((tmp_path / "elsewhere").iterdir()) == []
 
 
 @pytest.mark.parametrize("name", ["{}-out.txt", ".{}.part", ".{}.json"])
 async def test_a_symlink_planted_under_a_guessed_name_is_not_followed(
-    tmp_path, root, store, save, files, monkeypatch, name
+    tmp_path, root, store, save, files, monkeypatch, link, name
 ):
     # Grant the guess that 64 random bits rule out.
     monkeypatch.setattr(secrets, "token_hex", lambda size: "0" * 16)
@@ -89,13 +94,14 @@ async def test_a_symlink_planted_under_a_guessed_name_is_not_followed(
     victim.write_text("precious")
     root.mkdir(0o700)
     (root / session_name("s")).mkdir(0o700)
-    link = root / session_name("s") / name.format("0" * 16)
-    link.symlink_to(victim)
-    with pytest.raises(SpillStorageError, match="File exists"):
+    planted = root / session_name("s") / name.format("0" * 16)
+    link(planted, victim)
+    with pytest.raises(SpillStorageError, match=r"(?i)file (already )?exists"):
         await save(store)
-    assert (victim.read_text(), files()) == ("precious", [str(link)])
+    assert (victim.read_text(), files()) == ("precious", [planted.as_posix()])
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs to remove a directory while a file in it is open")
 async def test_a_root_removed_during_a_write_gives_no_locator(root, store, save):
     async def chunks():
         yield b"start"

@@ -2,6 +2,7 @@ import asyncio
 import gc
 import json
 import os
+import sys
 import threading
 import time
 from datetime import timedelta
@@ -40,6 +41,15 @@ async def test_age_counts_from_the_last_read_through_the_store(store, save):
         await store.read_range(unused, 0, 1)
 
 
+async def test_a_read_of_no_bytes_renews_an_artifact_or_says_that_it_is_gone(store, save):
+    renewed, unused = [age(await save(store), 10) for _ in range(2)]
+    assert await store.read_range(renewed, 0, 0) == b""
+    await store.prune(max_age=DAY)
+    assert await locators(store) == [renewed]
+    with pytest.raises(SpillNotFoundError):
+        await store.read_range(unused, 0, 0)
+
+
 async def test_a_quota_evicts_the_least_recently_used_across_sessions(store, save):
     first, _, _, last = [await save(store, "x" * 100, session=str(number)) for number in range(4)]
     await store.read_range(first, 0, 1)
@@ -56,7 +66,7 @@ async def test_a_configured_root_loses_nothing_unless_asked(store, save):
 
 async def test_the_default_root_keeps_30_days(tmp_path, monkeypatch, save, eventually):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("LOCALAPPDATA", str(tmp_path))
     store = LocalSpillStore()
     old, recent = [age(await save(LocalSpillStore(store.root)), days) for days in (31, 29)]
     new = await save(store)
@@ -112,6 +122,7 @@ async def test_a_short_lived_process_finishes_its_sweep(store, save, child):
     assert not any(map(os.path.exists, old))
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
 def test_a_forked_child_sweeps_too(child):
     process = child("""
         import os, time, warnings
@@ -141,6 +152,19 @@ def test_a_dropped_store_leaves_no_thread(root, save, eventually):
     eventually(lambda: not thread.is_alive())
 
 
+async def test_an_artifact_that_a_reader_holds_open_does_not_stop_a_sweep(store, save, files, caplog):
+    held, other = await save(store), await save(store)
+    with open(held, "rb") as reader:
+        report = await store.prune(max_bytes=0)
+        assert reader.read() == b"content"
+    assert not os.path.exists(other)
+    if sys.platform == "win32":  # It forbids the removal, so the artifact stays whole for the next sweep.
+        assert (report, await locators(store)) == (PruneReport(artifacts=1, bytes=7), [held])
+        assert "another program has it open" in caplog.text
+        await store.prune(max_bytes=0)
+    assert files() == []
+
+
 async def test_deleting_a_session_leaves_the_others(store, save):
     doomed, kept = await save(store, session="a"), await save(store, session="b")
     assert await store.delete_session("a") == PruneReport(artifacts=1, bytes=7)
@@ -163,18 +187,18 @@ async def test_pruning_a_root_that_does_not_exist_creates_nothing(root, store):
     assert not root.exists()
 
 
-async def test_a_sweep_takes_only_our_own_files_in_a_known_format(tmp_path, root, store, save, files):
+async def test_a_sweep_takes_only_our_own_files_in_a_known_format(tmp_path, root, store, save, files, link):
     ours, future, swapped = [Path(await save(store)) for _ in range(3)]
     record_of(future).write_text(json.dumps(json.loads(record_of(future).read_text()) | {"format": 2}))
     swapped.rename(tmp_path / "outside")
-    swapped.symlink_to(tmp_path / "outside")
+    link(swapped, tmp_path / "outside")
     record_of(swapped).unlink()
-    ours.with_name(".0123456789abcdef.part").symlink_to(tmp_path / "outside")
+    link(ours.with_name(".0123456789abcdef.part"), tmp_path / "outside")
     for stray in (root / "notes.txt", ours.with_name("notes.txt"), ours.with_name("fedcba9876543210-mine")):
         stray.write_text("the user's")
     elsewhere = Path(await save(LocalSpillStore(tmp_path / "elsewhere"), session="linked"))
-    (root / elsewhere.parent.name).symlink_to(elsewhere.parent)
-    expected = sorted(set(files()) - {str(ours), str(record_of(ours))})
+    link(root / elsewhere.parent.name, elsewhere.parent)
+    expected = sorted(set(files()) - {ours.as_posix(), record_of(ours).as_posix()})
 
     await store.prune(max_age=0, max_bytes=0)
     for session in ("s", "linked"):

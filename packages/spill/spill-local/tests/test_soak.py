@@ -1,8 +1,12 @@
 import random
 import signal
+import sys
 
 from dsh.spill import SpillNotFoundError
 
+KILLED = 1 if sys.platform == "win32" else -signal.SIGKILL
+# A process takes far longer to start there.
+KILLS = 4 if sys.platform == "win32" else 12
 # Each worker logs the locators that it gets, reads everyone's, and exits with an error on a wrong read.
 WORKER = """
     import pathlib, random, time
@@ -11,7 +15,7 @@ WORKER = """
     store = LocalSpillStore(root, max_bytes=8_000_000)
 
     async def work():
-        deadline = time.monotonic() + 120
+        deadline = time.monotonic() + 600
         while not (logs.parent / "stop").exists() and time.monotonic() < deadline:
             word, times = f"{rng.getrandbits(32):08x}", rng.randint(1, 60_000)
             ref = await store.save_text(SaveTextSpill(content=word * times, **about(rng.choice("abc"))))
@@ -43,13 +47,13 @@ async def test_locators_open_whole_or_are_gone_while_eight_processes_save_read_p
 
     rng = random.Random(0)
     workers = [start(number) for number in range(8)]
-    for number in range(8, 20):
+    for number in range(8, 8 + KILLS):
         victim, log = workers.pop(rng.randrange(8))
         eventually(
             lambda victim=victim, log=log: log.read_text().count("\n") >= 10 or victim.poll() is not None
         )
         victim.kill()
-        assert victim.wait() == -signal.SIGKILL
+        assert victim.wait() == KILLED
         workers.append(start(number))
     (tmp_path / "stop").touch()
     assert [process.wait() for process, _ in workers] == [0] * 8

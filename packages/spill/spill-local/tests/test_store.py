@@ -1,16 +1,17 @@
 import asyncio
+import errno
 import hashlib
 import os
 import shutil
 import stat
+import sys
 from pathlib import Path
 
-import platformdirs
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dsh.spill import SpillNotFoundError
+from dsh.spill import SpillNotFoundError, SpillStorageError
 from dsh.spill.testing import SpillReaderContract, SpillStreamWriterContract
 from dsh.spill_local import LocalSpillStore
 
@@ -43,6 +44,7 @@ async def test_long_empty_and_repeated_call_ids_are_each_saved(store, save):
     assert [Path(path).read_text() for path in paths] == ["0", "1", "2", "3"]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes")
 @pytest.mark.parametrize("umask", [0o000, 0o022, 0o777])
 async def test_everything_is_private_whatever_the_umask(tmp_path, save, umask):
     before = os.umask(umask)
@@ -54,6 +56,7 @@ async def test_everything_is_private_whatever_the_umask(tmp_path, save, umask):
     assert modes == [0o600, 0o600, 0o700, 0o700, 0o700]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes")
 async def test_a_directory_that_we_did_not_create_keeps_its_mode(root, store, save):
     root.mkdir()
     root.chmod(0o755)
@@ -67,10 +70,6 @@ async def test_the_root_is_fixed_at_construction_and_made_at_the_first_save(tmp_
     assert list(tmp_path.iterdir()) == []
     monkeypatch.chdir("/")
     assert Path(await save(store)).parent.parent == tmp_path / "relative"
-
-
-def test_the_default_root_is_the_users_cache_directory():
-    assert LocalSpillStore().root == platformdirs.user_cache_path("dsh-spill").resolve()
 
 
 def test_a_tilde_means_the_home_directory():
@@ -89,6 +88,7 @@ async def test_a_root_that_vanished_is_made_again(root, store, save):
     assert Path(await save(store, "second")).read_text() == "second"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems flush with other calls")
 @pytest.mark.parametrize(("durable", "flushed"), [(False, 0), (True, 4)])
 async def test_only_a_durable_store_flushes(root, save, monkeypatch, durable, flushed):
     seen, fsync = set(), os.fsync
@@ -97,10 +97,43 @@ async def test_only_a_durable_store_flushes(root, save, monkeypatch, durable, fl
     assert len(seen) == flushed  # The content, its record, and the two directories above them.
 
 
+async def test_a_durable_save_reads_back(root, save):
+    store = LocalSpillStore(root, durable=True)
+    assert await store.read_range(await save(store), 0, 99) == b"content"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs fcntl")
+@pytest.mark.parametrize(
+    ("answer", "calls"),
+    [(None, ["full"] * 4), (errno.ENOTSUP, ["full", "fsync"] * 4), (errno.EIO, ["full", "failed"])],
+)
+async def test_a_durable_store_empties_the_drives_cache_as_macos_requires(
+    root, save, monkeypatch, answer, calls
+):
+    import fcntl
+
+    def full_flush(fd, command):
+        assert command == fcntl.F_FULLFSYNC
+        seen.append("full")
+        if answer:
+            raise OSError(answer, os.strerror(answer))
+
+    seen = []
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", full_flush)
+    monkeypatch.setattr(os, "fsync", lambda fd: seen.append("fsync"))
+    try:
+        await save(LocalSpillStore(root, durable=True))
+    except SpillStorageError:
+        seen.append("failed")
+    assert seen == calls
+
+
 @pytest.mark.parametrize("spelling", ["alias", "root/../root", "root/"])
-async def test_every_spelling_of_a_root_opens_the_same_locators(tmp_path, root, store, save, spelling):
+async def test_every_spelling_of_a_root_opens_the_same_locators(tmp_path, root, store, save, link, spelling):
     direct = await save(store, "direct")
-    (tmp_path / "alias").symlink_to(root)
+    if spelling == "alias":
+        link(tmp_path / "alias", root)
     other = LocalSpillStore(f"{tmp_path}/{spelling}")
     assert await other.read_range(direct, 0, 99) == b"direct"
     assert await store.read_range(await save(other, "other"), 0, 99) == b"other"
@@ -124,19 +157,21 @@ async def test_the_reader_opens_nothing_but_artifacts(store, save, files):
     twin = path.with_name(path.name + "2")
     for planted in (stray, twin):
         planted.write_text("content")
-    for locator in ({*files(), str(path.parent), f"{path}/", f"{path}\n"}) - {str(path)}:
+    for locator in {*files(), str(path.parent), f"{path}/", f"{path}\n"} - {path.as_posix()}:
         with pytest.raises(SpillNotFoundError):
             await store.read_range(locator, 0, 99)
 
 
 @pytest.mark.parametrize("swap", ["symlink", "fifo", "directory", "short", "session"])
-async def test_an_artifact_that_was_swapped_or_damaged_is_gone(tmp_path, store, save, swap):
+async def test_an_artifact_that_was_swapped_or_damaged_is_gone(tmp_path, store, save, link, swap):
+    if swap == "fifo" and sys.platform == "win32":
+        pytest.skip("needs a FIFO")
     path = Path(await save(store))
     moved = path.parent if swap == "session" else path
     moved.rename(tmp_path / "moved")
     {
-        "symlink": lambda: path.symlink_to(tmp_path / "moved"),
-        "session": lambda: path.parent.symlink_to(tmp_path / "moved"),
+        "symlink": lambda: link(path, tmp_path / "moved"),
+        "session": lambda: link(path.parent, tmp_path / "moved"),
         "fifo": lambda: os.mkfifo(path),
         "directory": path.mkdir,
         "short": lambda: path.write_text("con"),

@@ -18,7 +18,7 @@ def locator(root):
     shutil.copytree(FIXTURE, root)
     for folder in (root, *root.iterdir()):
         folder.chmod(0o700)  # Git keeps no directory modes.
-    return str(root / KEY)
+    return (root / KEY).as_posix()
 
 
 async def test_format_1_opens_whole(store, locator):

@@ -129,7 +129,7 @@ class LocalSpillStore(SpillStore):
             locator = await step(writer.publish)
         finally:
             await asyncio.shield(run_blocking(close))
-        return self._saved(locator, writer.size)
+        return await run_blocking(self._saved, locator, writer.size)
 
     async def describe(self, locator: SpillLocator, /) -> SpillInfo:
         """Return an artifact's record."""

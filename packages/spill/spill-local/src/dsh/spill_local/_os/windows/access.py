@@ -16,6 +16,8 @@ from dsh.spill_local._os.windows import api
 
 assert sys.platform == "win32"
 
+NOT_OURS = "belongs to another user; take ownership of it or choose another root"
+
 # Like root on POSIX, the system and the administrators can reach anything whatever a list says.
 _SYSTEM, _ADMINISTRATORS = "S-1-5-18", "S-1-5-32-544"
 # Both stand for the directory's owner.
@@ -68,7 +70,7 @@ def find_problem(handle: int, path: str) -> str | None:
     api.GetSecurityInfo(handle, _FILE_OBJECT, _OWNER_AND_ACCESS_LIST, *wanted)
     try:
         if not owner.value or _sid_text(owner.value) not in trusted:
-            return "belongs to another user; take ownership of it or choose another root"
+            return NOT_OURS
         # With no list at all, everyone has every right.
         if not entries.value or set(_writers(entries.value)) - trusted - {_CREATOR_OWNER, _OWNER_RIGHTS}:
             return (

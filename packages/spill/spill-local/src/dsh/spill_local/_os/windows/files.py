@@ -11,6 +11,7 @@ import msvcrt
 import os
 import stat
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -23,6 +24,8 @@ assert sys.platform == "win32"
 
 # A Windows lock blocks reads and writes of its range, so we lock one byte that no file reaches.
 _LOCKED_BYTE = 2**62
+# Windows refuses to list a directory while another sweep tries to remove it. We retry for this long.
+_BUSY_SECONDS = 10.0
 # File times count units of 100 ns from the year 1601.
 _FILE_TIME_IN_1970 = 116_444_736_000_000_000
 # This bit of a reparse tag marks a link or junction, as against a file that is compressed or in the cloud.
@@ -39,18 +42,18 @@ class Directory:
             with _open_directory(self._literal, api.READ_CONTROL) as handle:
                 problem = access.find_problem(handle, path.as_posix())
         except PermissionError:
-            problem = "belongs to another user; take ownership of it or choose another root"
+            problem = access.NOT_OURS
         if problem:
             raise SpillStorageError(f"{role} {path.as_posix()} {problem}")
 
     @classmethod
     def root(cls, path: Path, *, create: bool = False) -> Self:
-        if create and not os.path.isdir(paths.literal(path)):
-            for folder in (*reversed(path.parents), path):
-                if not os.path.exists(paths.literal(folder)):
-                    _make_private(paths.literal(folder))
-        if os.path.isfile(paths.literal(path)):
-            raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR))
+        if not os.path.isdir(paths.literal(path)):
+            for folder in map(paths.literal, (*reversed(path.parents), path)):
+                if os.path.isfile(folder):
+                    raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR))
+                if create and not os.path.exists(folder):
+                    _make_private(folder)
         return cls(path, "spill root")
 
     def child(self, name: str, *, create: bool = False) -> "Directory":
@@ -74,13 +77,16 @@ class Directory:
         pass
 
     def names(self) -> list[str]:
-        try:
-            return os.listdir(self._literal)
-        except (FileNotFoundError, PermissionError):
-            # Windows refuses to list a directory that is being removed.
-            with suppress(FileNotFoundError), _open_directory(self._literal, api.READ_CONTROL):
+        give_up = time.monotonic() + _BUSY_SECONDS
+        while True:
+            try:
                 return os.listdir(self._literal)
-            return []
+            except FileNotFoundError:
+                return []
+            except PermissionError:
+                if time.monotonic() > give_up:
+                    raise
+                time.sleep(0.005)
 
     def status(self, name: str) -> os.stat_result | None:
         status = self._status_unless_link(name)
@@ -173,8 +179,7 @@ def _file_time() -> ctypes.c_uint64:
 
 
 def _is_link(status: os.stat_result) -> bool:
-    is_reparse_point = bool(status.st_file_attributes & stat.FILE_ATTRIBUTE_REPARSE_POINT)
-    return is_reparse_point and (not status.st_reparse_tag or bool(status.st_reparse_tag & _LINK_TAG))
+    return bool(status.st_reparse_tag & _LINK_TAG)
 
 
 def _make_private(path: str) -> None:
