@@ -12,6 +12,7 @@ require_program = _shared["require_program"]
 
 
 @pytest.fixture(autouse=True)
-def _own_temporary_folder(tmp_path_factory, monkeypatch):
-    """The command keeps a store under $TMPDIR too."""
+def _own_folders(tmp_path_factory, monkeypatch):
+    """The default store is under $TMPDIR too, and on Windows under %LOCALAPPDATA%."""
+    monkeypatch.setenv("LOCALAPPDATA", str(tmp_path_factory.mktemp("local")))
     monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("tmp")))

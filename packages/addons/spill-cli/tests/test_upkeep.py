@@ -103,3 +103,36 @@ def test_reading_a_pruned_locator_says_what_to_do(spill, save):
 
 def test_pruning_a_mistyped_store_says_so(spill):
     assert "there is no store at" in spill("prune", "--older-than", "1d").stderr
+
+
+def test_stats_counts_spills_and_bytes_by_tool_with_the_most_bytes_first(spill, save):
+    save(1500, tool="bash")
+    save(2500, tool="bash", session="other")
+    save(9000, tool="fetch\x1b[2J")
+    assert spill("stats").stdout.splitlines() == [
+        "TOOL          SPILLS  SIZE     LARGEST",
+        "fetch\\x1b[2J  1       9.0 kB   9.0 kB",
+        "bash          2       4.0 kB   2.5 kB",
+        "(total)       3       13.0 kB  9.0 kB",
+    ]
+    assert json.loads(spill("stats", "--json", "--session", "s").stdout) == {
+        "spills": 2,
+        "bytes": 10_500,
+        "largest_bytes": 9000,
+        "tools": [
+            {"tool_name": "fetch\x1b[2J", "spills": 1, "bytes": 9000, "largest_bytes": 9000},
+            {"tool_name": "bash", "spills": 1, "bytes": 1500, "largest_bytes": 1500},
+        ],
+    }
+
+
+def test_stats_of_an_empty_store_says_so(spill):
+    result = spill("stats")
+    assert (result.returncode, result.stdout) == (0, "")
+    assert "no artifacts in" in result.stderr
+    assert json.loads(spill("stats", "--json").stdout) == {
+        "spills": 0,
+        "bytes": 0,
+        "largest_bytes": 0,
+        "tools": [],
+    }

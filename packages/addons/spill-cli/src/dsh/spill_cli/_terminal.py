@@ -1,10 +1,10 @@
 """What the command writes for a person."""
 
-import logging
 import os
 import sys
 import time
 from contextlib import suppress
+from functools import cache
 from typing import Self
 
 
@@ -27,17 +27,24 @@ def warn(message: str) -> None:
         print(f"dsh-spill: {printable(message)}", file=sys.stderr, flush=True)
 
 
-class WarningHandler(logging.Handler):
-    """Shows the libraries' warnings as one line each."""
+@cache
+def show_library_warnings() -> None:
+    """From now on, show each warning that our libraries log as one line."""
+    import logging  # Slow to import, and not needed for output that fits.
 
-    def emit(self, record: logging.LogRecord) -> None:
-        warn(record.getMessage())
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            warn(record.getMessage())
+
+    logging.getLogger("dsh").addHandler(Handler())
 
 
 class Progress:
     """Shows the bytes and time so far on stderr, if that is a terminal, and erases itself at the end."""
 
     _INTERVAL = 0.25
+    # Spaces erase the last text, since not every Windows console knows escape codes.
+    _WIDTH = 32
 
     def __init__(self) -> None:
         self._enabled = os.isatty(2)
@@ -58,4 +65,4 @@ class Progress:
     def _draw(self, text: str) -> None:
         # The cursor goes back to the margin, so that a warning overwrites the line.
         with suppress(OSError):
-            print(f"\r{text}\x1b[K", end="\r", file=sys.stderr, flush=True)
+            print(f"\r{text:<{self._WIDTH}}", end="\r", file=sys.stderr, flush=True)

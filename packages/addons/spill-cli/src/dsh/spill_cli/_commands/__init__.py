@@ -1,19 +1,14 @@
-"""The table of subcommands, and how a failure reaches the user.
+"""The table of subcommands, and the click group that runs them.
 
 Each subcommand is a click command with its own name, in the module that the table gives.
 """
 
 import importlib
-import logging
-import os
-import sys
-from typing import NoReturn
+from collections.abc import Sequence
 
 import click
 
-from dsh.spill import SpillError
-from dsh.spill_cli._errors import UsageError
-from dsh.spill_cli._terminal import WarningHandler, warn
+from dsh.spill_cli._errors import UsageError, exit_on_closed_pipe
 
 # A command's module is imported only when it is used, so that each starts quickly.
 _COMMANDS = {
@@ -25,6 +20,7 @@ _COMMANDS = {
     "cat": "_commands.readback",
     "mcp": "_proxy",
     "ls": "_commands.upkeep",
+    "stats": "_commands.upkeep",
     "prune": "_commands.upkeep",
 }
 
@@ -40,6 +36,12 @@ class _Commands(click.Group):
         command: click.Command = getattr(module, cmd_name)
         return command
 
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # Click would exit with 1, which for grep means that nothing matched.
+            exit_on_closed_pipe()
+
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="dsh-spill-cli")
@@ -47,22 +49,16 @@ def _group() -> None:
     """Save long output privately, show a bounded preview, and read the rest back."""
 
 
-def main() -> NoReturn:
-    """Run the command line and exit. A mistake gets one line on stderr and status 2."""
-    # Python leaves a closed stream as None, and `print` would then send warnings to stdout.
-    sys.stdin = sys.stdin or open(os.devnull)  # noqa: SIM115
-    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
-    logging.getLogger("dsh").addHandler(WarningHandler())
+def parse_and_run(arguments: Sequence[str]) -> int:
+    """Run the subcommand that `arguments` name, and return its exit status."""
     try:
-        if sys.stdout is None:
-            raise click.ClickException("stdout is closed; to discard the output, send it to /dev/null")
-        sys.exit(_group.main(prog_name="dsh-spill", standalone_mode=False))
+        # Given no arguments, click would read them itself, and on Windows expand `*`, `~` and `%NAME%`.
+        status: int | None = _group.main(arguments, prog_name="dsh-spill", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
+        return 2
     except click.Abort:
-        sys.exit(130)
+        raise KeyboardInterrupt from None
     except click.ClickException as error:
-        warn(error.format_message())
-    except (UsageError, SpillError, OSError) as error:
-        warn(str(error))
-    sys.exit(2)
+        raise UsageError(error.format_message()) from error
+    return status or 0

@@ -5,6 +5,8 @@ from decimal import Decimal
 
 import click
 
+from dsh.spill_cli._defaults import CAP, STORE_VARIABLE
+
 
 class Size(click.ParamType[int]):
     """A number of bytes, such as `4096`, `16KiB` or `5GB`."""
@@ -29,10 +31,32 @@ store_option = click.option(
     "--store",
     "location",
     metavar="DIR|s3://BUCKET/PREFIX",
-    envvar="DSH_SPILL_STORE",
+    envvar=STORE_VARIABLE,
     show_envvar=True,
     help="Where artifacts are kept. The default is your cache directory, which keeps them for 30 days.",
 )
 cap_option = click.option(
-    "--max-inline-bytes", type=Size(1024), default="16384", show_default=True, help="The cap on a result."
+    "--max-inline-bytes",
+    type=Size(1024),
+    default=str(CAP),
+    show_default=True,
+    # Parsed first, so that the preview's size can be checked against it.
+    is_eager=True,
+    help="The cap on a result.",
 )
+
+
+def _within_cap(ctx: click.Context, param: click.Parameter, size: int | None) -> int | None:
+    cap = ctx.params["max_inline_bytes"]
+    if size is not None and size > cap:
+        raise click.BadParameter(f"{size} is over the cap of {cap}; lower it, or raise --max-inline-bytes")
+    return size
+
+
+preview_option = click.option(
+    "--preview-bytes",
+    type=Size(1),
+    callback=_within_cap,
+    help="A smaller size for the preview and notice that replace a result over the cap.",
+)
+"""Goes with `cap_option`."""

@@ -1,18 +1,19 @@
-"""The `ls` and `prune` commands."""
+"""The commands that look after a local store: `ls`, `stats` and `prune`."""
 
 import json
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 import click
 
-from dsh.spill import SessionId
+from dsh.spill import SessionId, SpillStorageError
 from dsh.spill.bridge import run_sync
 from dsh.spill_cli._commands.options import Size, store_option
 from dsh.spill_cli._os import print_bytes
-from dsh.spill_cli._store import open_local_store
+from dsh.spill_cli._store import open_local_stores
 from dsh.spill_cli._terminal import human_size, printable, warn
-from dsh.spill_local import LocalArtifact
+from dsh.spill_local import LocalArtifact, LocalSpillStore
 
 _SECONDS = {"w": 7 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1}
 _WIDEST_ID = 32
@@ -37,16 +38,39 @@ def ls(location: str | None, session: SessionId | None, as_json: bool) -> None:
 
     The oldest comes first. AGE counts from the last use.
     """
-    store = open_local_store(location)
-    artifacts = run_sync(store.artifacts(session))
+    stores = open_local_stores(location)
+    artifacts = _artifacts(stores, session)
     if as_json:
         _print(json.dumps([_fields(artifact) for artifact in artifacts], indent=2))
     elif not artifacts:
-        warn(f"no artifacts in {store.root}")
+        warn(f"no artifacts in {stores[0].root}")
     else:
-        rows = [("LOCATOR", "TOOL", "CALL", "SIZE", "AGE"), *map(_row, artifacts)]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        _print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+        _print_table([("LOCATOR", "TOOL", "CALL", "SIZE", "AGE"), *map(_row, artifacts)])
+
+
+@click.command()
+@store_option
+@click.option("--session", metavar="ID", help="Count only this session.")
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON object with exact sizes.")
+def stats(location: str | None, session: SessionId | None, as_json: bool) -> None:
+    """Count a local store's spills and bytes by tool.
+
+    The tool with the most bytes comes first. What has expired or been pruned is not counted.
+    """
+    stores = open_local_stores(location)
+    sizes: dict[str, list[int]] = {}
+    for artifact in _artifacts(stores, session):
+        sizes.setdefault(artifact.info.source.tool_name, []).append(artifact.info.bytes)
+    tools = sorted(sizes, key=lambda tool: (-sum(sizes[tool]), tool))
+    every_size = [size for tool in tools for size in sizes[tool]]
+    if as_json:
+        by_tool = [{"tool_name": tool, **_totals(sizes[tool])} for tool in tools]
+        _print(json.dumps({**_totals(every_size), "tools": by_tool}, indent=2))
+    elif not tools:
+        warn(f"no artifacts in {stores[0].root}")
+    else:
+        rows = [_totals_row(_cell(tool), sizes[tool]) for tool in tools]
+        _print_table([("TOOL", "SPILLS", "SIZE", "LARGEST"), *rows, _totals_row("(total)", every_size)])
 
 
 @click.command()
@@ -68,17 +92,43 @@ def prune(
 
     Abandoned partial writes always go. In the default store, --older-than is 30d unless you give it.
     """
-    store = open_local_store(location)
-    if location is not None and not store.root.exists():
-        warn(f"there is no store at {store.root}")
-    if session is not None and older_than is None and max_bytes is None:
-        work = store.delete_session(session, dry_run=dry_run)
-    else:
-        work = store.prune(max_age=older_than, max_bytes=max_bytes, session_id=session, dry_run=dry_run)
-    report = run_sync(work)
-    count = f"{report.artifacts} artifact{'' if report.artifacts == 1 else 's'}"
-    size = human_size(report.bytes)
-    _print(f"Would remove {count} and free {size}." if dry_run else f"Removed {count} and freed {size}.")
+    removed = freed = 0
+    failure = None
+    for store in open_local_stores(location):
+        if location is not None and not store.root.exists():
+            warn(f"there is no store at {store.root}")
+        if session is not None and older_than is None and max_bytes is None:
+            work = store.delete_session(session, dry_run=dry_run)
+        else:
+            work = store.prune(max_age=older_than, max_bytes=max_bytes, session_id=session, dry_run=dry_run)
+        try:
+            report = run_sync(work)
+            removed, freed = removed + report.artifacts, freed + report.bytes
+        except SpillStorageError as error:  # A read-only cache must not keep us from the temporary folder.
+            failure = error
+    if removed or failure is None:
+        count, size = f"{removed} artifact{'' if removed == 1 else 's'}", human_size(freed)
+        _print(f"Would remove {count} and free {size}." if dry_run else f"Removed {count} and freed {size}.")
+    if failure is not None:
+        raise failure
+
+
+def _artifacts(stores: Sequence[LocalSpillStore], session: SessionId | None) -> list[LocalArtifact]:
+    found = [artifact for store in stores for artifact in run_sync(store.artifacts(session))]
+    return sorted(found, key=lambda artifact: artifact.info.created)
+
+
+def _totals(sizes: Sequence[int]) -> dict[str, int]:
+    return {"spills": len(sizes), "bytes": sum(sizes), "largest_bytes": max(sizes, default=0)}
+
+
+def _totals_row(name: str, sizes: Sequence[int]) -> tuple[str, ...]:
+    return name, str(len(sizes)), human_size(sum(sizes)), human_size(max(sizes))
+
+
+def _print_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    _print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
 
 
 def _print(text: str) -> None:

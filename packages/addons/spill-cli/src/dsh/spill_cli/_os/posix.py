@@ -1,62 +1,76 @@
 """The OS interface on Linux and macOS: signals, process groups and `select`."""
 
-import asyncio
+import errno
 import os
 import select
 import signal
+import stat
 import subprocess
-from collections import deque
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from dsh.spill_cli._terminal import warn
+from dsh.spill_cli._os.common import CHUNK_BYTES, exit_status, server_pipes
+from dsh.spill_cli._os.common import launch_failure as launch_failure
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
-USER_SIGNALS = (signal.SIGUSR1, signal.SIGUSR2)
+if TYPE_CHECKING:
+    import asyncio
 
+assert sys.platform != "win32"
 
-def exit_status(returncode: int) -> int:
-    """Return a child's status as a shell reports it: 128+n for signal n."""
-    return 128 - returncode if returncode < 0 else returncode
-
-
-def launch_failure(command: Sequence[str], error: OSError) -> int:
-    """Say why a command did not start, and return the status that a shell would."""
-    missing = isinstance(error, FileNotFoundError)
-    warn(f"cannot run {command[0]}: {'command not found' if missing else error.strerror}")
-    return 127 if missing else 126
+SCRIPT_SUFFIX = ""
+STOP_SIGNALS: tuple[int, ...] = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+USER_SIGNALS: tuple[int, ...] = (signal.SIGUSR1, signal.SIGUSR2)
 
 
-async def start_group(command: Sequence[str], stdin: int, stdout: int) -> asyncio.subprocess.Process:
-    """Start a command as the leader of a new process group."""
-    return await asyncio.create_subprocess_exec(*command, stdin=stdin, stdout=stdout, start_new_session=True)
+class Reader:
+    """Reads a descriptor without waiting for ever."""
+
+    def __init__(self, fd: int) -> None:
+        self._fd = fd
+
+    def read(self, timeout: float) -> bytes | None:
+        """Return what has come, which is empty if nothing did in `timeout` seconds, or `None` at the end."""
+        if not select.select([self._fd], [], [], timeout)[0]:
+            return b""
+        return os.read(self._fd, CHUNK_BYTES) or None
 
 
-def signal_group(pid: int, signum: int) -> None:
-    """Signal the process group that `pid` leads, if any of it is left."""
-    # macOS reports a group that holds only zombies as a permission error.
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(pid, signum)
+class Child:
+    """A command whose stdout and stderr are one pipe, so that their order is kept.
+
+    It stays in our process group: it can read the terminal, and whoever kills the group kills it too.
+    """
+
+    def __init__(self, command: Sequence[str]) -> None:
+        # Inherited descriptors stay open, so that `diff <(a) <(b)` works.
+        self.process = subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, close_fds=False
+        )
+        assert self.process.stdout is not None
+        self._pipe = self.process.stdout
+        self.output = Reader(self._pipe.fileno())
+        self._witness = _GroupWitness()
+
+    def pass_on(self, signum: int) -> bool:
+        """See that the command gets a signal that we caught, once. Tell whether its children got it too."""
+        if self._witness.also_reached(self.process.pid, signum):
+            return True
+        self.process.send_signal(signum)
+        return False
+
+    def close(self) -> None:
+        """Stop reading, and ask the command to stop if it still runs."""
+        self._witness.close()
+        self._pipe.close()
+        self.process.terminate()
+
+    def kill(self) -> None:
+        self.process.kill()
 
 
-@contextmanager
-def caught_signals(signums: Sequence[int]) -> Iterator[deque[int]]:
-    """Queue these signals instead of dying of them. One that is ignored, as under nohup, stays so."""
-    caught: deque[int] = deque()
-    previous = {
-        signum: signal.signal(signum, lambda number, _: caught.append(number))
-        for signum in signums
-        if signal.getsignal(signum) != signal.SIG_IGN
-    }
-    try:
-        yield caught
-    finally:
-        for signum, handler in previous.items():
-            signal.signal(signum, handler)
-
-
-class GroupWitness:
+class _GroupWitness:
     """Tells a signal that was sent to our whole process group, as Ctrl-C is, from one sent to us alone.
 
     A signal handler cannot tell. So we keep an idle process in the group, and see if the signal killed it.
@@ -86,63 +100,6 @@ class GroupWitness:
         quiet = subprocess.DEVNULL
         command = ["/bin/sh", "-c", "ulimit -c 0; read _", "dsh-spill-witness"]
         return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet)
-
-
-def print_bytes(data: bytes | memoryview) -> None:
-    """Write all of `data` to stdout, even if whoever shares it has made it non-blocking."""
-    rest = memoryview(data)
-    while rest:
-        try:
-            rest = rest[os.write(1, rest) :]
-        except BlockingIOError:
-            select.select([], [1], [])
-
-
-def readable(fd: int, timeout: float) -> bool:
-    return bool(select.select([fd], [], [], timeout)[0])
-
-
-def takes_at_once(fd: int, size: int) -> bool:
-    """Tell whether a write of `size` bytes would not block."""
-    return size <= select.PIPE_BUF and bool(select.select([], [fd], [], 0)[1])
-
-
-def claim_stdio() -> tuple[int, int]:
-    """Return private, blocking copies of stdin and stdout, and send stray output to stderr."""
-    stdin, stdout = os.dup(0), os.dup(1)
-    os.set_blocking(stdin, True)
-    os.set_blocking(stdout, True)
-    os.dup2(2, 1)
-    return stdin, stdout
-
-
-def first_stop_signal() -> asyncio.Future[int]:
-    """Catch the stop signals until the loop closes, and return a future for the first one."""
-    loop = asyncio.get_running_loop()
-    first: asyncio.Future[int] = loop.create_future()
-
-    def note(signum: int) -> None:
-        if not first.done():
-            first.set_result(signum)
-
-    for signum in STOP_SIGNALS:
-        if signal.getsignal(signum) != signal.SIG_IGN:
-            loop.add_signal_handler(signum, note, signum)
-    return first
-
-
-@contextmanager
-def group_killed_at_exit(pid: int) -> Iterator[None]:
-    """Kill the process group that `pid` leads when the block ends, or when we are killed inside it."""
-    # No handler sees SIGKILL, so a shell waits for its input to close, as it does however we end.
-    script = 'read _; kill -s KILL -- "-$1" 2>/dev/null'
-    with subprocess.Popen(
-        ["/bin/sh", "-c", script, "dsh-spill-guard", str(pid)],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        start_new_session=True,
-    ):
-        yield
 
 
 class Server:
@@ -179,20 +136,96 @@ class Server:
 
     def terminate(self) -> None:
         """Ask it, and all that it started, to stop."""
-        signal_group(self._process.pid, signal.SIGTERM)
+        # macOS reports a group that holds only zombies as a permission error.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGTERM)
+
+
+def print_bytes(data: bytes | memoryview) -> None:
+    """Write all of `data` to stdout, even if whoever shares it has made it non-blocking."""
+    rest = memoryview(data)
+    while rest:
+        try:
+            rest = rest[os.write(1, rest) :]
+        except BlockingIOError:
+            select.select([], [1], [])
+
+
+def takes_at_once(fd: int, size: int) -> bool:
+    """Tell whether a write of `size` bytes would not block."""
+    return size <= select.PIPE_BUF and bool(select.select([], [fd], [], 0)[1])
+
+
+def claim_stdio() -> tuple[int, int]:
+    """Return private, blocking copies of stdin and stdout, and send stray output to stderr."""
+    stdin, stdout = os.dup(0), os.dup(1)
+    os.set_blocking(stdin, True)
+    os.set_blocking(stdout, True)
+    os.dup2(2, 1)
+    return stdin, stdout
+
+
+def shell_line(words: Sequence[str]) -> str:
+    """Return a line that a shell splits into exactly these words."""
+    import shlex  # Not needed for output that fits.
+
+    return shlex.join(words)
+
+
+def name_for_user(name: str) -> str:
+    """Return a name for this user's own folder in the temporary directory, which others share."""
+    return f"{name}-{os.geteuid()}"
+
+
+def claim_folder(path: str, *, create: bool) -> None:
+    """Raise `OSError` unless `path`, in the temporary directory, is fit to be a store's root."""
+    if create:
+        with suppress(FileExistsError):
+            os.mkdir(path, 0o700)
+    # Anyone can guess the name, and make a folder or a link there first.
+    status = os.lstat(path)
+    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid():
+        raise PermissionError(errno.EPERM, "not a folder of this user's", path)
+
+
+async def start_group(command: Sequence[str], stdin: int, stdout: int) -> "asyncio.subprocess.Process":
+    """Start a command as the leader of a new process group."""
+    import asyncio
+
+    return await asyncio.create_subprocess_exec(*command, stdin=stdin, stdout=stdout, start_new_session=True)
+
+
+def first_stop_signal() -> "asyncio.Future[int]":
+    """Catch the stop signals until the loop closes, and return a future for the first one."""
+    import asyncio
+
+    loop = asyncio.get_running_loop()
+    first: asyncio.Future[int] = loop.create_future()
+
+    def note(signum: int) -> None:
+        if not first.done():
+            first.set_result(signum)
+
+    for signum in STOP_SIGNALS:
+        if signal.getsignal(signum) != signal.SIG_IGN:
+            loop.add_signal_handler(signum, note, signum)
+    return first
 
 
 @contextmanager
-def server_pipes() -> Iterator[tuple[int, int, int, int]]:
-    """Yield our ends of a server's stdin and stdout, then its own, which are closed afterwards."""
-    its_stdin, stdin = os.pipe()
-    stdout, its_stdout = os.pipe()
-    try:
-        yield stdin, stdout, its_stdin, its_stdout
-    except BaseException:
-        os.close(stdin)
-        os.close(stdout)
-        raise
-    finally:
-        os.close(its_stdin)
-        os.close(its_stdout)
+def group_killed_at_exit(pid: int) -> Iterator[None]:
+    """Kill the process group that `pid` leads when the block ends, or when we are killed inside it."""
+    # No handler sees SIGKILL, so a shell waits for its input to close, as it does however we end.
+    script = 'read _; kill -s KILL -- "-$1" 2>/dev/null'
+    with subprocess.Popen(
+        ["/bin/sh", "-c", script, "dsh-spill-guard", str(pid)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        start_new_session=True,
+    ):
+        yield
+
+
+def signal_group(pid: int, signum: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(pid, signum)
