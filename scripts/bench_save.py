@@ -1,12 +1,16 @@
-"""What a save costs: against a bare write, within the cap, in a crowded root, and through `pipe`.
+"""What a save costs: against a bare write, from sync code, in a crowded root, and through `pipe`.
 
 Times are medians of rounds in which the contenders take turns, on the filesystem of the temporary
 directory, with no fsync. The bare write is `write(text.encode())` to a new file. Memory is tracemalloc's
 peak beyond the text, or for `pipe` the process's peak resident size. Stall is the longest that a 1 ms
 timer on the same loop was late.
+
+With `--quick` it leaves out `pipe` and the crowded root, which take minutes. It uses only public names, so
+it can also time an earlier release that is put first on `PYTHONPATH`.
 """
 
 import asyncio
+import json
 import os
 import shutil
 import statistics
@@ -71,6 +75,26 @@ async def within_the_cap(folder: Path, script: str) -> str:
     for _ in range(10_000):
         await policy.bound_text(CALL, text)
     return f"{(time.perf_counter() - start) * 100:.1f} µs"
+
+
+async def from_sync_code(folder: Path) -> list[list[str]]:
+    """Spill 100 KB with `bound_text_sync`. With head-tail, nearly all of the time is the fixed cost."""
+
+    async def spill(policy: SpillPolicy, text: str) -> None:
+        policy.bound_text_sync(CALL, text)
+
+    store, log = LocalSpillStore(folder), sample_log(100_000)
+    records = json.dumps([{"id": number, "name": f"user {number}", "tags": ["a"]} for number in range(2000)])
+    actions: dict[str, Action] = {
+        "head-tail": partial(spill, SpillPolicy(store, preview="head-tail"), log),
+        "log (target: half the time of 0.1.0)": partial(spill, SpillPolicy(store), log),
+        "log, 4 KB preview": partial(spill, SpillPolicy(store, preview_bytes=4096), log),
+        "JSON": partial(spill, SpillPolicy(store), records),
+    }
+    times = await median_seconds(actions, 41, partial(empty, folder))
+    return [
+        [name, f"{took * 1000:.1f} ms", f"{took / times['head-tail']:.1f}x"] for name, took in times.items()
+    ]
 
 
 async def in_a_crowded_root(folder: Path) -> list[list[str]]:
@@ -159,6 +183,9 @@ async def main(folder: Path) -> None:
     print_table(
         ["16 KB, within the cap", "cost"], [[one, await within_the_cap(folder, one)] for one in scripts]
     )
+    print_table(["a sync spill of 100 KB", "time", "against head-tail"], await from_sync_code(folder))
+    if "--quick" in sys.argv[1:]:
+        return
     inputs = {
         "log": ("", sample_log(1_000_000), "error: failed\n"),
         "one line": ("", "x", ""),
