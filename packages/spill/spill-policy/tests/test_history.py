@@ -324,6 +324,13 @@ def test_notes_that_exceed_the_budget_are_reported_once(store, caplog):
     assert "max_history_bytes" in record.message
 
 
+def test_cuts_stay_rare_once_the_notes_exceed_the_budget(store):
+    policy = SpillPolicy(store, max_history_bytes=10_000)
+    entries = [entry(number, f"{number:1000}") for number in range(140)]
+    requests = [policy.bound_history_sync(entries[:count]) for count in range(100, 141)]
+    assert 0 < sum(old != new[:-1] for old, new in pairwise(requests)) <= 10
+
+
 def test_memory_is_bounded_and_an_active_conversation_keeps_its_notes(policy, monkeypatch):
     monkeypatch.setattr(_memory, "MOST_REMEMBERED", 20)
     active, idle = (policy.bound_history_sync(history(11, session_id=name)) for name in ("active", "idle"))

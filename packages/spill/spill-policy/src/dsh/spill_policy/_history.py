@@ -88,7 +88,7 @@ class History:
         self._archive.recall(old.key for old in self._old)
         self._locator_size = _SHORTEST_LOCATOR
         self._notes, self._total = self._lay_out()
-        self._cutting = self._total > budget
+        self._cutting = self._total > budget and not self._cut_can_wait()
 
     async def run(self) -> list[str]:
         if self._needs_store():
@@ -134,6 +134,15 @@ class History:
 
     def _worth_clearing(self, old: _Old) -> bool:
         return old.index not in self._notes and self._note(old, self._archive.saved.get(old.key))[1] > 0
+
+    def _cut_can_wait(self) -> bool:
+        """Once the notes alone exceed the budget no cut can meet it, so wait until one frees enough."""
+        if self._notes_size(self._notes) <= self._budget:
+            return False
+        return sum(old.size for old in self._old if self._worth_clearing(old)) < self._budget // 2
+
+    def _notes_size(self, notes: dict[int, str]) -> int:
+        return sum(self._size(index, note) for index, note in notes.items())
 
     def _needs_store(self) -> bool:
         if time.monotonic() < self._conversation.paused_until:
@@ -204,7 +213,7 @@ class History:
         return [notes.get(index, text) for index, text in enumerate(self._texts)]
 
     def _warn_of_notes(self, notes: dict[int, str]) -> None:
-        size = sum(self._size(index, note) for index, note in notes.items())
+        size = self._notes_size(notes)
         if size > self._budget:
             self._conversation.warned_of_notes = True
             logger.warning(
