@@ -2,7 +2,7 @@
 
 import codecs
 import io
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from dsh.spill_cli._os import print_bytes
 from dsh.spill_cli._terminal import warn
@@ -45,7 +45,7 @@ class Spool:
                 import tempfile  # Slow to import, and not needed for output that fits.
 
                 # Unbuffered, so that a failed write tells exactly which bytes the file lacks.
-                on_disk = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+                on_disk = cast(BinaryIO, tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
                 self.file.seek(0)
                 rest = memoryview(self.file.read() + chunk)
                 self.file, self._in_memory = on_disk, False

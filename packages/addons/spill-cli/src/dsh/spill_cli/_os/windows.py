@@ -15,10 +15,11 @@ from collections.abc import Sequence
 from typing import Self
 
 from dsh.spill_cli._os.common import CHUNK_BYTES, exit_status, server_pipes
-from dsh.spill_cli._os.windows_job import Job
 from dsh.spill_cli._os.windows_quoting import shell_line as shell_line
 
 assert sys.platform == "win32"
+
+from dsh.spill_cli._os.windows_job import Job  # noqa: E402
 
 SCRIPT_SUFFIX = ".exe"
 STOP_SIGNALS: tuple[int, ...] = (signal.SIGINT, signal.SIGBREAK)
