@@ -118,13 +118,15 @@ class Relay:
     """Passes TCP on to a port.
 
     `up` and `down` count bytes. `rate` slows each connection, in bytes a second. `gate` is called with
-    each piece before it is passed on, and if it returns false that connection hangs.
+    each piece before it is passed on, and if it returns false that connection hangs. `rewrite` may
+    change each piece that the server sends.
     """
 
     def __init__(self, port, ssl=None):
         self.up = self.down = 0
         self.rate = None
         self.gate = lambda piece: True
+        self.rewrite = lambda piece: piece
         self._port = port
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.endpoint = f"http{'s' if ssl else ''}://127.0.0.1:{self._listener.getsockname()[1]}"
@@ -157,7 +159,7 @@ class Relay:
                 setattr(self, counter, getattr(self, counter) + len(piece))
                 if not self.gate(piece):
                     await self._closed.wait()
-                writer.write(piece)
+                writer.write(self.rewrite(piece) if counter == "down" else piece)
                 await writer.drain()
                 if self.rate:
                     await asyncio.sleep(len(piece) / self.rate)

@@ -2,12 +2,14 @@
 
 import asyncio
 import random
+import re
 import secrets
 import ssl
 import subprocess
 import tracemalloc
 import urllib.error
 import urllib.request
+from contextlib import nullcontext
 
 import pytest
 from obstore.store import S3Store
@@ -137,6 +139,50 @@ async def test_a_locator_names_the_bucket_that_is_used(server, save, monkeypatch
     monkeypatch.setenv("AWS_BUCKET", variable)
     built = S3Store(argument, endpoint=server.endpoint, client_options={"allow_http": True})
     assert server.fetch((await save(S3SpillStore(built), "text")).locator) == b"text"
+
+
+async def test_a_client_option_given_as_a_keyword_does_not_hide_the_bucket(server, save, url, capfd):
+    ours = S3SpillStore.from_url(url, endpoint=server.endpoint, allow_http=True, connect_timeout="5s")
+    assert "panicked" not in capfd.readouterr().err
+    theirs = S3SpillStore(S3Store("spills", endpoint=server.endpoint, allow_http=True))
+    for store in (ours, theirs):
+        assert server.fetch((await save(store, "text")).locator) == b"text"
+
+
+async def test_the_bucket_does_not_depend_on_how_obstore_prints_a_store(server, save, url, monkeypatch):
+    monkeypatch.setattr(S3Store, "__repr__", lambda store: "S3Store")
+    ref = await save(S3SpillStore.from_url(url, endpoint=server.endpoint), "text")
+    assert ref.locator.startswith(url)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "sent"),
+    [
+        ({"access_key_id": "dummy-admin"}, []),
+        ({"access_key_id": "dummy-admin", "session_token": "dummy-given"}, [b"dummy-given"]),
+        ({"access_key_id": "dummy-key"}, [b"dummy-variable"]),
+        ({}, [b"dummy-variable"]),
+    ],
+    ids=["other keys", "other keys with a token", "the same keys", "no keys given"],
+)
+async def test_a_session_token_is_sent_only_with_its_own_keys(relay, save, url, monkeypatch, arguments, sent):
+    monkeypatch.setenv("AWS_SESSION_TOKEN", "dummy-variable")
+    wire = bytearray()
+    relay.gate = lambda piece: wire.extend(piece) or True
+    secret = {"secret_access_key": "dummy-secret"} if arguments else {}
+    store = S3SpillStore.from_url(url, endpoint=relay.endpoint, **arguments, **secret)
+    # The server knows no token, so it refuses a request that has one.
+    with pytest.raises(SpillStorageError) if sent else nullcontext():
+        await save(store, "text")
+    assert list(set(re.findall(rb"(?i)x-amz-security-token: ?(.*)\r", bytes(wire)))) == sent
+
+
+async def test_a_read_of_no_bytes_tells_whether_the_artifact_is_there(server, store, save):
+    locator = (await save(store, "text")).locator
+    assert await store.read_range(locator, 0, 0) == b""
+    server.admin.delete_object(Bucket="spills", Key=locator.removeprefix("s3://spills/"))
+    with pytest.raises(SpillNotFoundError):
+        await store.read_range(locator, 0, 0)
 
 
 async def test_an_endpoint_argument_outranks_every_variable(server, save, url, monkeypatch, dead_endpoint):

@@ -107,6 +107,39 @@ async def test_a_lost_upload_ends_even_though_the_server_answers(relay, save, ur
         await save(S3SpillStore.from_url(url, endpoint=relay.endpoint, stall_timeout=DEADLINE), SMALL * 2)
 
 
+@pytest.mark.parametrize(
+    ("request_sign", "text"),
+    [(b".json HTTP", SMALL), (b".txt HTTP", SMALL), (b".txt?uploadId=", LARGE)],
+    ids=["record", "content", "end of multipart"],
+)
+async def test_a_write_that_is_retried_after_it_succeeded_is_a_good_save(
+    server, relay, save, url, request_sign, text
+):
+    events = []
+
+    def note_request(piece):
+        if piece.startswith((b"PUT ", b"POST ")) and request_sign in piece.partition(b"\r\n")[0]:
+            events.append("sent")
+        return True
+
+    def lose_the_first_answer(piece):
+        if events == ["sent"] and piece.startswith(b"HTTP/1.1 200"):
+            events.append("lost")
+            return piece.replace(b"200 OK", b"503 Service Unavailable", 1)
+        if events == ["sent", "lost", "sent"] and text is LARGE and piece.startswith(b"HTTP/1.1 200"):
+            # This server accepts the end of an upload twice. Others say that they know no such upload.
+            relay.rewrite = lambda piece: piece
+            return piece.replace(b"200 OK", b"404 Not Found", 1)
+        return piece
+
+    relay.gate, relay.rewrite = note_request, lose_the_first_answer
+    store = S3SpillStore.from_url(url, endpoint=relay.endpoint, stall_timeout=120)
+    ref = await save(store, text)
+    assert events == ["sent", "lost", "sent"]
+    assert server.fetch(ref.locator).decode() == text
+    assert (await store.describe(ref.locator)).bytes == len(text)
+
+
 async def test_slow_transfers_outlast_the_deadline(server, relay, store, save, url):
     async def slow_source():
         yield LARGE.encode()

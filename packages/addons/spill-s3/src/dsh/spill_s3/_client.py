@@ -8,17 +8,19 @@ import asyncio
 import io
 import logging
 import math
-from collections.abc import Awaitable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-import obstore
-from obstore.exceptions import GenericError, PermissionDeniedError
 from obstore.store import MemoryStore, S3Store
 
 from dsh.spill import SpillError, SpillNotFoundError, SpillStorageError
-from dsh.spill_s3 import _wording
+from dsh.spill_s3 import _errors
+from dsh.spill_s3._fork import Connection
 from dsh.spill_s3._shutdown import tracked
+
+if TYPE_CHECKING:
+    from obstore import AsyncWritableFile
 
 _T = TypeVar("_T")
 logger = logging.getLogger("dsh.spill_s3")
@@ -32,12 +34,21 @@ _MAX_OFFSET = 2**62
 
 class Client:
     def __init__(self, store: S3Store | MemoryStore, stall_timeout: float) -> None:
-        self.store = store
+        self._connection = Connection(store)
         self._stall_timeout = stall_timeout
+
+    @property
+    def store(self) -> S3Store | MemoryStore:
+        return self._connection.get()[1]
+
+    def open_writer(self, key: str, **options: object) -> "AsyncWritableFile":
+        obstore, store = self._connection.get()
+        writer: AsyncWritableFile = obstore.open_writer_async(store, key, **options)
+        return writer
 
     async def size(self, key: str) -> int:
         with _as_spill_errors(reading=True):
-            return (await self._wait_for(obstore.head_async(self.store, key)))["size"]
+            return (await self._wait_for(self.store.head_async(key)))["size"]
 
     async def read(self, key: str, start: int = 0, length: int = _MAX_OFFSET) -> bytes:
         """Return a range of an object, in one request unless the range is empty."""
@@ -47,10 +58,10 @@ class Client:
         with _as_spill_errors(reading=True):
             span = (start, min(start + length, _MAX_OFFSET))
             try:
-                response = await self._wait_for(obstore.get_async(self.store, key, options={"range": span}))
-            except GenericError:
+                response = await self._wait_for(self.store.get_async(key, options={"range": span}))
+            except Exception as error:
                 # A range that starts at the end has no error type of its own.
-                if start >= await self.size(key):
+                if _errors.is_a(error, "GenericError") and start >= await self.size(key):
                     return b""
                 raise
             data = io.BytesIO()
@@ -62,13 +73,24 @@ class Client:
 
     async def create(self, key: str, data: bytes | bytearray, content_type: str) -> None:
         """Write a whole object, unless its name is taken."""
-        put = obstore.put_async(
-            self.store, key, data, mode="create", attributes={"Content-Type": content_type}
-        )
-        await self.send(put, key, len(data))
+        put = self.store.put_async(key, data, mode="create", attributes={"Content-Type": content_type})
 
-    async def send(self, upload: Awaitable[object], key: str, size: int) -> None:
+        async def is_stored() -> bool:
+            return await self.read(key, 0, len(data) + 1) == data
+
+        await self.send(put, key, len(data), is_stored)
+
+    async def send(
+        self,
+        upload: Awaitable[object],
+        key: str,
+        size: int,
+        is_stored: Callable[[], Awaitable[bool]] | None = None,
+    ) -> None:
         """Wait for a step in the upload of `key`, which may have to move `size` bytes.
+
+        If the answer to a request that succeeded is lost, obstore sends it again, and the server then says
+        that the name is taken or the upload unknown. `is_stored` tells whether that is what happened.
 
         obstore reports nothing until a request ends, and a part is 5 MiB, so a slow link looks like a
         hung server. A second request tells them apart: while the server answers that, the step gets
@@ -82,12 +104,17 @@ class Client:
                 await asyncio.wait([sending, watching], timeout=limit, return_when=asyncio.FIRST_COMPLETED)
                 if not sending.done():
                     raise SpillStorageError(
-                        _wording.stalled(self._stall_timeout if watching.done() else limit)
+                        _errors.stalled(self._stall_timeout if watching.done() else limit)
                     )
-                sending.result()
             finally:
                 sending.cancel()
                 watching.cancel()
+            error = sending.exception()
+            if error and is_stored and _errors.is_a(error, "AlreadyExistsError", "FileNotFoundError"):
+                with suppress(SpillError):
+                    if await is_stored():
+                        return
+            sending.result()
 
     async def _wait_for_silence(self, key: str) -> None:
         """Return once the server has been silent for `stall_timeout` seconds."""
@@ -100,9 +127,9 @@ class Client:
 
     async def _is_up(self, key: str) -> bool:
         try:
-            await tracked(obstore.head_async(self.store, key))
+            await tracked(self.store.head_async(key))
         except Exception as error:
-            return isinstance(error, FileNotFoundError | PermissionDeniedError)
+            return _errors.is_a(error, "FileNotFoundError", "PermissionDeniedError")
         return True
 
     async def _wait_for(self, request: Awaitable[_T]) -> _T:
@@ -111,7 +138,7 @@ class Client:
         try:
             await asyncio.wait([future], timeout=self._stall_timeout)
             if not future.done():
-                raise SpillStorageError(_wording.stalled(self._stall_timeout))
+                raise SpillStorageError(_errors.stalled(self._stall_timeout))
             return future.result()
         finally:
             future.cancel()
@@ -128,4 +155,4 @@ def _as_spill_errors(*, reading: bool) -> Iterator[None]:
             raise SpillNotFoundError.gone() from None
         # obstore's message holds the endpoint, and some hosts show a model the whole traceback.
         logger.debug("an S3 request failed: %s", error)
-        raise SpillStorageError(_wording.failed(error)) from None
+        raise SpillStorageError(_errors.failed(error)) from None

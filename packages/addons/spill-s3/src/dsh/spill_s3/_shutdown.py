@@ -29,6 +29,11 @@ def tracked(request: Awaitable[_T]) -> asyncio.Future[_T]:
     return future
 
 
+def forget_requests() -> None:
+    """Stop waiting for the open requests. In a forked child they are the parent's, and never end."""
+    _open.clear()
+
+
 def _ended(future: asyncio.Future[Any]) -> None:
     global _idle_at
     _idle_at = time.monotonic() + _GRACE_SECONDS

@@ -2,8 +2,6 @@
 
 import asyncio
 import math
-import os
-import re
 from collections.abc import AsyncIterable, AsyncIterator
 from typing import Any, Self
 
@@ -20,10 +18,11 @@ from dsh.spill import (
 )
 from dsh.spill.provider import artifact_name, encode_chunks, is_artifact_key, session_name
 from dsh.spill_s3._client import Client
-from dsh.spill_s3._config import build_store
+from dsh.spill_s3._config import bucket_of, build_store
 from dsh.spill_s3._format import decode_record, encode_record, record_key
 from dsh.spill_s3._upload import upload
-from dsh.spill_s3._wording import HINT
+
+_HINT = "This is an S3 object, not a local file. Search it or read it in parts with an S3 client."
 
 
 class S3SpillStore(SpillStore):
@@ -87,7 +86,7 @@ class S3SpillStore(SpillStore):
     async def _save(self, request: SaveTextSpill | SaveStreamSpill, chunks: AsyncIterable[bytes]) -> SpillRef:
         key = f"{session_name(request.owner.session_id)}/{artifact_name(request.suggested_name)}"
         size = await upload(self._client, key, encode_record(request), chunks)
-        return SpillRef(locator=SpillLocator(self._base + key), bytes=size, retrieval_hint=HINT)
+        return SpillRef(locator=SpillLocator(self._base + key), bytes=size, retrieval_hint=_HINT)
 
     def _key(self, locator: str) -> str:
         """Return the part of an untrusted locator below the prefix, if it could be an artifact's."""
@@ -102,12 +101,7 @@ class S3SpillStore(SpillStore):
 def _base_uri(store: S3Store | MemoryStore) -> str:
     if isinstance(store, MemoryStore):
         return "memory:///"
-    # obstore panics in `repr` if the bucket came from a variable, and in `config` if it was given
-    # `allow_http` as a keyword, so each serves where the other would not.
-    if ambient := os.environ.get("AWS_BUCKET") or os.environ.get("AWS_BUCKET_NAME"):
-        bucket = store.config.get("bucket", ambient)
-    else:
-        bucket = re.findall(r'bucket="([^"]*)"', repr(store))[0]
+    bucket = bucket_of(store)
     return f"s3://{bucket}/{store.prefix}/" if store.prefix else f"s3://{bucket}/"
 
 

@@ -4,8 +4,6 @@ import asyncio
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Awaitable
 from contextlib import aclosing, suppress
 
-import obstore
-
 from dsh.spill_s3._client import Client
 from dsh.spill_s3._format import record_key
 from dsh.spill_s3._shutdown import tracked
@@ -30,13 +28,12 @@ async def upload(client: Client, key: str, record: bytes, chunks: AsyncIterable[
                 return len(first)
             return await _multipart(client, key, first, parts)
         except BaseException:
-            await _try_cleanup(obstore.delete_async(client.store, record_key(key)))
+            await _try_cleanup(client.store.delete_async(record_key(key)))
             raise
 
 
 async def _multipart(client: Client, key: str, part: bytearray, rest: AsyncIterator[bytearray]) -> int:
-    writer = obstore.open_writer_async(
-        client.store,
+    writer = client.open_writer(
         key,
         attributes={"Content-Type": _TEXT},
         buffer_size=_PART_BYTES,
@@ -53,7 +50,11 @@ async def _multipart(client: Client, key: str, part: bytearray, rest: AsyncItera
         # This is obstore's way to abort. It panics once `close` has begun, so that stays outside.
         await _try_cleanup(writer.__aexit__(type(error), error, None))
         raise
-    await client.send(writer.close(), key, in_flight)
+
+    async def is_stored() -> bool:
+        return await client.size(key) == size
+
+    await client.send(writer.close(), key, in_flight, is_stored)
     return size
 
 
