@@ -18,7 +18,9 @@ UV_CACHE = os.environ.get("UV_CACHE_DIR") or str(
 def _own_environment(tmp_path_factory, monkeypatch):
     """Keep every test, and each process that it starts, away from the developer's own store and cloud."""
     monkeypatch.setenv("UV_CACHE_DIR", UV_CACHE)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+    cache = tmp_path_factory.mktemp("cache")
+    for name in ("XDG_CACHE_HOME", "LOCALAPPDATA"):
+        monkeypatch.setenv(name, str(cache))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     for name in list(os.environ):
         if name.startswith(("AWS_", "DSH_SPILL_")):
