@@ -32,10 +32,13 @@ DOCUMENTS = {
     "numbers": "".join(f"{n}\n" for n in range(9999)),
 }
 
+SOURCES = ("Python", "Python about errors", "Python about tests", "generated Python", "cat -n")
+KINDS = dict.fromkeys((*SOURCES, "lines that end with CR", "source that quotes an error"), "source")
+
 
 @pytest.mark.parametrize("name", DOCUMENTS)
-def test_source_markup_and_prose_get_head_and_tail(name, draw):
-    assert draw(DOCUMENTS[name]) == draw(DOCUMENTS[name], style="head-tail")
+def test_source_markup_and_prose_are_not_taken_for_a_log(name, draw):
+    assert draw(DOCUMENTS[name]).kind == KINDS.get(name, "text")
 
 
 def test_a_program_that_prints_sentences_is_a_log_once_it_fails(preview):

@@ -2,6 +2,7 @@
 
 from dsh.spill_policy.preview._content import Content
 from dsh.spill_policy.preview._engine import preview_text
+from dsh.spill_policy.preview._find import Passages, find_passages
 from dsh.spill_policy.preview._pieces import Kind, Note, Quote, Reading
 
-__all__ = ["Content", "Kind", "Note", "Quote", "Reading", "preview_text"]
+__all__ = ["Content", "Kind", "Note", "Passages", "Quote", "Reading", "find_passages", "preview_text"]

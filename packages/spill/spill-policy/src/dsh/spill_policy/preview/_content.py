@@ -74,6 +74,12 @@ class Content(ABC):
             counts += accumulate((block.count(b"\n", at, at + _STRETCH) for at in stretches), initial=0)
         return mark.line + counts[inside // _STRETCH] + block.count(b"\n", inside - inside % _STRETCH, inside)
 
+    def line_start(self, line: int) -> int:
+        """Return the offset at which a line starts, or `size` if there is no such line."""
+        mark = self._index.before_line(line)
+        block = self._block(mark.block)[0]
+        return mark.offset + len(block) - len(block.split(b"\n", max(line - mark.line, 0))[-1])
+
     def starts_line(self, offset: int) -> bool:
         """Tell whether a line starts at `offset`."""
         return offset == 0 or self.read(offset - 1, 1) == b"\n"

@@ -9,6 +9,7 @@ from itertools import pairwise
 
 from dsh.spill_policy.preview import _wording
 from dsh.spill_policy.preview._pieces import Note, Piece, Quote
+from dsh.spill_policy.preview._returns import SplitAtReturns
 from dsh.spill_policy.preview._view import Span, View
 from dsh.spill_policy.text import encode
 
@@ -19,16 +20,19 @@ _LEAST_MARKER = 16
 
 
 class Layout:
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, already_shown: int = 0) -> None:
+        """The first `already_shown` bytes count as shown, and are left out of the text."""
         content = view.content
+        before = content.line_at(already_shown - 1) if already_shown else 0
         after = content.line_count + 1
         self._view = view
+        self.already_shown = already_shown
         # An empty span at each end, so that every gap lies between two spans.
         self._spans = [
-            Span(0, 0, b"", 0, 0, 0, True, True),
+            Span(0, already_shown, b"", already_shown, 0, before, True, content.starts_line(already_shown)),
             Span(content.size, content.size, b"", 0, after, after, True, True),
         ]
-        self._ends = [0, content.size]
+        self._ends = [already_shown, content.size]
         self._links: dict[tuple[int, int], tuple[bytes, int | None]] = {}
         self._notes: dict[Note, list[Note]] = {}
         """Each note that is shown, with the notes directly under it."""
@@ -46,7 +50,16 @@ class Layout:
         return False
 
     def text(self) -> str:
-        notes = encode("".join(_wording.brackets(self._lines(note)) for note in self._blocks()))
+        return self._quotes(self._note_text()).decode()
+
+    def stored_bytes(self) -> int:
+        """Return how many stored bytes are shown in place."""
+        return self._spans[0].stored + sum(
+            below.stored + (self._link(above, below)[1] or 0) for above, below in pairwise(self._spans)
+        )
+
+    def _quotes(self, notes: bytes) -> bytes:
+        """Return the quotes and markers, with `notes` after the first marker, or else at the start."""
         parts = []
         for above, below in pairwise(self._spans) if len(self._spans) > 2 else ():
             link, stored = self._link(above, below)
@@ -55,14 +68,10 @@ class Layout:
                 parts.append(notes)
                 notes = b""
             parts.append(below.text)
-        # With no gap to stand in, the notes come first.
-        return (notes + b"".join(parts)).decode()
+        return notes + b"".join(parts)
 
-    def stored_bytes(self) -> int:
-        """Return how many stored bytes are shown in place."""
-        return sum(
-            below.stored + (self._link(above, below)[1] or 0) for above, below in pairwise(self._spans)
-        )
+    def _note_text(self) -> bytes:
+        return encode("".join(_wording.brackets(self._lines(note)) for note in self._blocks()))
 
     def _add(self, piece: Piece, limit: int, undo: list[Callable[[], object]]) -> bool:
         if piece.under is not None and not self._add(piece.under, limit, undo):
@@ -74,7 +83,7 @@ class Layout:
 
     def _add_quote(self, quote: Quote, limit: int, undo: list[Callable[[], object]]) -> bool:
         """Add the parts of a quote that are not shown yet."""
-        start, end = max(quote.start, 0), min(quote.end, self._ends[-1])
+        start, end = max(quote.start, self._ends[0]), min(quote.end, self._ends[-1])
         # No text shrinks so much when it is shown, and reading it would cost memory.
         if end - start > 64 * limit:
             return False
@@ -123,13 +132,19 @@ class Layout:
             return b"", 0
         key = above.end, below.start
         if key not in self._links:
-            first, last = above.last_line + above.closes, below.first_line - below.opens
-            whole_lines = above.closes and below.opens
-            marker = _wording.gap(first, last, None if whole_lines else key) + self._view.remark(above, below)
-            opening = "" if above.closes else "\n"
-            text = self._view.between(above, below, len(marker))
-            self._links[key] = text or (f"{opening}{marker}\n".encode(), None)
+            marker = self._marker(above, below)
+            text = self._view.between(above, below, len(marker.strip()))
+            self._links[key] = text or (marker.encode(), None)
         return self._links[key]
+
+    def _marker(self, above: Span, below: Span) -> str:
+        offsets = above.end, below.start
+        if isinstance(self._view.content, SplitAtReturns):
+            gap = _wording.gap(1, 1, offsets)
+        else:
+            first, last = above.last_line + above.closes, below.first_line - below.opens
+            gap = _wording.gap(first, last, None if above.closes and below.opens else offsets)
+        return ("" if above.closes else "\n") + gap + self._view.remark(above, below) + "\n"
 
     def _blocks(self) -> list[Note]:
         outermost = (note for note in self._notes if not isinstance(note.under, Note))

@@ -7,13 +7,13 @@ never marks a gap: the composer does both.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
+from itertools import pairwise
 from typing import Protocol, TypeAlias
 
 from dsh.spill_policy.preview._content import Content
 from dsh.spill_policy.preview._ends import head_and_tail
+from dsh.spill_policy.preview._passages import passage_around
 from dsh.spill_policy.preview._view import View
-
-_PASSAGE_BYTES = 320
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +31,8 @@ class Quote:
     """Whether it is worth a gap marker of its own. If not, it is shown only next to another quote."""
     weight: float = 1.0
     """Scales how well it matches the intent."""
+    name: str = ""
+    """One word, such as a function's name. If the intent says it, this and what is under it rank higher."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +51,8 @@ class Note:
     total: int = 0
     noun: str = ""
     """If fewer than `total` notes are shown directly under it, a line such as "and 3 more files" follows."""
+    name: str = ""
+    """As for a quote."""
 
 
 Piece: TypeAlias = Quote | Note
@@ -74,8 +78,7 @@ class Reading:
 
     def around(self, offset: int) -> Sequence[Piece]:
         """Return the function, record or passage that holds `offset`: whole, or in parts."""
-        start = offset - offset % _PASSAGE_BYTES
-        return [Quote(self.content.cut_near(start), self.content.cut_near(start + _PASSAGE_BYTES))]
+        return [Quote(*part) for part in pairwise(passage_around(self.content, offset))]
 
     def ends(self, max_bytes: int) -> Sequence[Quote]:
         """Return the head and the tail, within `max_bytes` together. They get the room that pieces leave."""

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dsh.spill_policy.text import clip_head, decode, encode
 
 CUT = "…"
+RULE = "--"
+RETURNS = "Lines end with CR alone, so all of this is stored as line 1. Read it by byte offset."
 
 
 def count(number: int, noun: str) -> str:
@@ -33,6 +35,22 @@ def brackets(lines: Iterable[str]) -> str:
 
 def more(number: int, noun: str) -> str:
     return f"and {count(number, 'more ' + noun)}"
+
+
+def matches_shown(shown: int, total: int, noun: str) -> str:
+    return f"{shown} of at least {total} matching {noun}s shown"
+
+
+def part_of_line(line: int, offset: int) -> str:
+    return f"{line} [from byte {offset}]:"
+
+
+def outline(definitions: int, shift: int, is_whole: bool) -> str:
+    """`shift` is what to add to a file's own line number to get that of the saved text."""
+    extent = f"Outline of {count(definitions, 'definition')}" + (
+        "" if is_whole else " at the start; more follow"
+    )
+    return f"{extent}, by line" + (f" of the file ({shift:+} in the saved text):" if shift else ":")
 
 
 def repeats(number: int) -> str:

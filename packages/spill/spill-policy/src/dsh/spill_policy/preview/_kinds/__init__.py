@@ -3,7 +3,8 @@
 from dsh.spill_policy.preview._kinds.diff import DiffKind
 from dsh.spill_policy.preview._kinds.json import JsonKind
 from dsh.spill_policy.preview._kinds.log import LogKind
+from dsh.spill_policy.preview._kinds.source import SourceKind
 from dsh.spill_policy.preview._kinds.table import TableKind
 from dsh.spill_policy.preview._pieces import Kind
 
-KINDS: tuple[Kind, ...] = (JsonKind(), DiffKind(), TableKind(), LogKind())
+KINDS: tuple[Kind, ...] = (JsonKind(), DiffKind(), TableKind(), LogKind(), SourceKind())

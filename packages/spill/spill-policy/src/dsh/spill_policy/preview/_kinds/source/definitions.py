@@ -1,0 +1,147 @@
+"""Finds the classes and functions in source code, by general rules and not by a parser for each language.
+
+A definition is a keyword and a name, a name that is given a function, or a name with parameters and a body.
+Comments and long strings are blanked first, since they quote code. Nesting is read from indentation.
+"""
+
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+from itertools import accumulate
+
+_NAME = rb"[A-Za-z_$\x80-\xff][\w$\x80-\xff]{0,120}+"
+_MODIFIERS = (
+    rb"(?:(?:export|default|declare|public|private|protected|internal|static|final|abstract|sealed|open|data"
+    rb"|async|unsafe|const|inline|override|partial|typedef|local|suspend|extern(?: \"\w+\")?"
+    rb"|pub(?:\([\w :]+\))?|template ?<[^\n]{0,200}>|@\w+) +){0,6}"
+)
+_FUNCTION_WORDS = rb"def|defp|fn|func|fun|function\*?|sub|macro_rules!"
+_TYPE_WORDS = rb"class|struct|enum|union|trait|interface|@interface|record|object|protocol|type|impl"
+_MODULE_WORDS = rb"namespace|module|defmodule|mod"
+
+# `def name`, `pub struct Name`, `func (r *Receiver) name`, `impl<T> Trait for Name`
+_BY_KEYWORD = re.compile(
+    rb"%s(?:(?:%s)(?: \*?| ?\([^()]{1,120}\) )(?P<function>%s(?:[.:]%s){0,3})(?= ?[(<\[{?!]| *$| do\b)"
+    rb"|(?P<word>%s|%s)(?:<[^{]{0,120}?>)? (?:class |struct |[A-Z]+_[A-Z_]+ (?=\w))?(?P<type>%s(?:::%s){0,4})"
+    rb"(?P<trait>(?:<[^{]{0,120}>)? for [^{]{1,80}?(?= *(?:\{|$|where)))?"
+    rb"(?= *(?:[(<\[{:=]|$)|;| (?:extends|implements|struct|interface|func|final|do|where|with|map)\b))"
+    % (_MODIFIERS, _FUNCTION_WORDS, _NAME, _NAME, _TYPE_WORDS, _MODULE_WORDS, _NAME, _NAME)
+)
+# `const name = (a) =>`, `Thing.prototype.name = function`, `name: async function`
+_BY_ASSIGNMENT = re.compile(
+    rb"%s(?:(?:let|var) )?(?:%s\.){0,4}['\"#]?(?P<function>%s)['\"]?(?:: [^=\n]{1,80}=|[ ]?[=:]) ?(?:async )?"
+    rb"(?:function\b|class\b|func\(|(?:<[^=]{1,80}>)?\((?:[^()]{0,200}\)(?:: [^=]{1,80})? ?=>|\{?$)|%s ?=>)"
+    % (_MODIFIERS, _NAME, _NAME, _NAME)
+)
+# `static int *name(`, `Type Class::name(`, `async name(`. What follows the parameters decides.
+_BY_PARAMETERS = re.compile(
+    rb"(?P<types>[^=(){};\"'+/|!%%]{0,200}?(?:\([\w\"* ,]{0,40}\) +)??)(?<![\w$.:~])"
+    rb"(?P<function>(?:%s(?:<[^()]{0,60}>)?::){0,4}(?:operator ?(?:\(\)|[^\w\s(]{1,3})|[~#]?%s))"
+    rb"(?:<[^()]{0,120}>)? ?\(" % (_NAME, _NAME)
+)
+_PARAMETERS = re.compile(rb"(?>(?:[^()]++|\((?>(?:[^()]++|\([^()]*+\))*)\))*)\)")
+_BODY = re.compile(rb"(?:\s*(?::|->)[^;{}]{0,600}+|[\w\s,.&()<>]{0,200}+(?::[^;{}]{0,600}+)?)\{")
+_DECLARATION_END = re.compile(
+    rb"(?: throws [\w ,.]+| const| override| noexcept| = \w+|: [^;{}\n]{1,200}){0,3};"
+)
+_STATEMENT_WORDS = re.compile(
+    rb"\b(?:if|else|elif|for|foreach|while|do|switch|case|catch|try|return|throw|new|delete|await|yield|match"
+    rb"|sizeof|typeof|function|func|fn|with|using|assert|go|defer|let|in|not|and|or|select|lock|except)\b"
+)
+_SIGNATURE_BYTES = 2000
+_LONGEST_LINE = 600  # a longer one is minified
+_DEEPEST = 16
+
+# A string on one line is matched only so that a `#` or a `/*` inside it opens no comment.
+_NOT_CODE = re.compile(
+    rb'"""(?s:.*?)"""|\'\'\'(?s:.*?)\'\'\'|/\*(?<![\w/*]/\*)(?s:.{0,20000}?)\*/|(?://|#[ \n#!])[^\n]*'
+    rb"|(?P<string>\"(?>(?:[^\"\\\n]++|\\.){0,200})\"|'(?>(?:[^'\\\n]++|\\.){0,200})')"
+)
+_BLANK = bytes(32 if byte != 10 else 10 for byte in range(256))
+
+
+@dataclass(slots=True, eq=False)
+class Definition:
+    name: str
+    word: str
+    """The keyword of a type or a module, such as "class". Empty for a function."""
+    first: int
+    last: int
+    """The indexes of its first and last lines."""
+    parent: "Definition | None"
+    has_body: bool
+
+    @property
+    def depth(self) -> int:
+        depth, outer = 0, self.parent
+        while outer and depth < _DEEPEST:
+            depth, outer = depth + 1, outer.parent
+        return depth
+
+
+def without_comments(lines: list[bytes]) -> list[bytes]:
+    """Return the lines with spaces in place of comments and long strings, and no spaces at their ends."""
+    text = b"\n".join(lines)
+    code = _NOT_CODE.sub(lambda found: found[0] if found.lastgroup else found[0].translate(_BLANK), text)
+    return [line.rstrip() for line in code.split(b"\n")]
+
+
+def find_definitions(code: list[bytes]) -> list[Definition]:
+    """Return the definitions in lines that hold no comments, in order."""
+    text, starts = b"\n".join(code), [0, *accumulate(len(line) + 1 for line in code)]
+    found: list[Definition] = []
+    open_ones: list[tuple[int, Definition]] = []
+    resume = 0
+    for index, line in enumerate(code):
+        # A preprocessor line or a label may stand at the margin inside a function.
+        if (
+            not (bare := line.lstrip())
+            or index < resume
+            or len(bare) > _LONGEST_LINE
+            or (bare[0] == ord("#") and bare[1:2].isalpha() and not bare.endswith(b"{"))
+        ):
+            continue
+        indent = len(line) - len(bare)
+        if not bare.startswith((b"{", b")", b"where")) and not (bare.endswith(b":") and bare[:-1].isalpha()):
+            while open_ones and indent <= open_ones[-1][0]:
+                closed = open_ones.pop()[1]
+                closed.last = index if bare.startswith((b"}", b"end")) and closed.has_body else closed.last
+        parent = open_ones[-1][1] if open_ones else None
+        for _, outer in open_ones:
+            outer.last = index
+        if len(open_ones) < _DEEPEST and (named := _definition(bare, text, starts[index] + indent, parent)):
+            name, word, has_body, end = named
+            found.append(
+                Definition(name.decode(errors="replace"), word.decode(), index, index, parent, has_body)
+            )
+            open_ones.append((indent, found[-1]))
+            resume = bisect_right(starts, end)
+    return found
+
+
+def _definition(
+    line: bytes, text: bytes, at: int, parent: Definition | None
+) -> tuple[bytes, bytes, bool, int] | None:
+    """Return the name, the keyword, whether there is a body, and where the parameters end."""
+    if found := _BY_KEYWORD.match(line):
+        name = found["function"] or found["type"] + (found["trait"] or b"")
+        return name, found["word"] or b"", not line.endswith(b";"), at
+    if (b"=>" in line or b"func" in line or b"class" in line) and (found := _BY_ASSIGNMENT.match(line)):
+        return found["function"], b"", True, at
+    in_function = parent is not None and not parent.word
+    if (
+        b"(" not in line
+        or (in_function and not line.endswith(b"{"))
+        or not (found := _BY_PARAMETERS.match(line))
+    ):
+        return None
+    if _STATEMENT_WORDS.search(found["types"]) or (
+        _STATEMENT_WORDS.fullmatch(found["function"]) and not (parent and parent.word)
+    ):
+        return None
+    if parameters := _PARAMETERS.match(text, at + found.end(), at + _SIGNATURE_BYTES):
+        if _BODY.match(text, parameters.end()):
+            return found["function"], b"", True, parameters.end() - 1
+        if found["types"].strip() and _DECLARATION_END.match(text, parameters.end()):
+            return found["function"], b"", False, parameters.end() - 1
+    return None
