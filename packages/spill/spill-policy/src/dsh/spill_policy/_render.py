@@ -15,6 +15,7 @@ from dsh.spill_policy._wording import NOTICE_SEARCH_SIZE, earlier_preview, notic
 from dsh.spill_policy.preview._compose import EMPTY, Preview
 from dsh.spill_policy.preview._content import Content
 from dsh.spill_policy.preview._engine import Draft, prepare
+from dsh.spill_policy.preview._relevance import Intent
 from dsh.spill_policy.text import decode
 
 # After an overshoot, aim a little low, since a shorter preview may be denser in tokens or escapes.
@@ -49,8 +50,13 @@ def render(plan: Plan, endings: Sequence[str], settings: Settings, call: ToolCal
         return None
     bare_size, bare_load = joined_size(sent), limits.token_load(sent)
     budget = (target - bare_size) // len(contents) - len("\n\n")
+    intent = (
+        Intent(task=call.task, reason=call.reason, arguments=call.arguments) if settings.use_intent else None
+    )
     drafts = [
-        _keeping_locators(content, prepare(content, limits.preview, budget, settings.kinds))
+        _keeping_locators(
+            content, prepare(content, limits.preview, budget, settings.kinds, intent, plan.already_shown)
+        )
         for content in contents
     ]
     while budget > 0:
