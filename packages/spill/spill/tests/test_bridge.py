@@ -12,7 +12,9 @@ import pytest
 
 from dsh.spill.bridge import run_blocking, run_sync
 
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX")
+posix_only = pytest.mark.skipif(
+    sys.platform == "win32", reason="needs fork, resource limits or a selector loop"
+)
 PRELUDE = """
 import asyncio, os, socket, sys, threading, time
 from dsh.spill.bridge import run_blocking, run_sync
@@ -155,9 +157,16 @@ def test_no_socket_is_needed_to_wake_our_loop_or_the_hosts():
         async def slowly():
             await run_blocking(time.sleep, 0.05)
             return 42
-        print(run_sync(both()), run_sync(slowly()), asyncio.run(slowly()))
+
+        async def woken_by_a_thread(watches_a_file):
+            loop, woken = asyncio.get_running_loop(), asyncio.Event()
+            if watches_a_file:
+                loop.add_reader(os.pipe()[0], print)
+            threading.Timer(0.05, loop.call_soon_threadsafe, [woken.set]).start()
+            return await woken.wait() and 42
+        print(run_sync(both()), asyncio.run(slowly()), *(run_sync(woken_by_a_thread(w)) for w in (0, 1)))
     """
-    assert output_of(script) == ["42"] * 3
+    assert output_of(script) == ["42"] * 4
 
 
 def test_calls_work_after_the_main_thread_has_returned_and_at_exit():
