@@ -207,6 +207,15 @@ async def test_a_file_is_measured_and_saved_as_bytes(store, call, parse):
     assert parse(result).stored == b"\xff" * 1025
 
 
+async def test_a_files_start_that_the_caller_has_shown_is_saved_but_not_repeated(store, call, parse):
+    policy, shown = SpillPolicy(store, preview="head-tail"), BIG.index("line 101\n")
+    seen = parse(await policy.bound_file(call, io.BytesIO(BIG.encode()), already_shown=shown))
+    assert seen.preview.startswith("line 101\n")
+    assert seen.stored.decode() == BIG
+    with pytest.raises(ValueError, match="already_shown"):
+        await policy.bound_file(call, io.BytesIO(BIG.encode()), already_shown=-1)
+
+
 def test_the_sync_twin_works_with_and_without_a_running_loop(store, call, parse):
     def bound():
         return parse(SpillPolicy(store).bound_text_sync(call, BIG)).stored.decode()
