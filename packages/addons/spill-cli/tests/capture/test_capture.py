@@ -185,3 +185,26 @@ def test_preview_bytes_makes_the_replacement_smaller_than_the_cap(spill, cat, bi
     output = spill(*line, input=big[:16_385]).stdout
     assert 1024 < len(output) <= 2048
     assert stored(output) == big[:16_385]
+
+
+@pytest.fixture
+def source(tmp_path):
+    """A module of 2,000 like functions, with one that differs in the middle."""
+    functions = [f"def step_{number}(state):\n    return state + {number}\n\n\n" for number in range(2000)]
+    functions[1234] = "def vat_rate(country):\n    return RATES[country] / 100\n\n\n"
+    (tmp_path / "module").write_bytes("".join(functions).encode())
+    return tmp_path / "module"
+
+
+@pytest.mark.parametrize("command", ["pipe", "run"])
+def test_for_steers_the_preview_and_is_never_stored(spill, cat, root, source, command):
+    end = ["--preview-bytes", 2048, *(cat if command == "run" else [])]
+    assert b"RATES[country]" not in spill(command, *end, input=source.read_bytes()).stdout
+    output = spill(command, "--for", "why is vat_rate wrong? hunter2", *end, input=source.read_bytes()).stdout
+    assert b"RATES[country]" in output
+    assert not any(b"hunter2" in path.read_bytes() for path in root.rglob("*") if path.is_file())
+
+
+def test_the_command_line_steers_the_preview(spill, cat, source):
+    output = spill("run", "--preview-bytes", 2048, *cat, "vat_rate", input=source.read_bytes()).stdout
+    assert b"RATES[country]" in output

@@ -1,5 +1,7 @@
 """`dsh-spill run --stream`."""
 
+import random
+import re
 import subprocess
 
 import pytest
@@ -20,6 +22,24 @@ def test_output_within_the_cap_is_unchanged(spill, cat, big, root, size):
     result = spill("run", "--stream", *cat, input=big[:size])
     assert (result.stdout, result.stderr) == (big[:size], b"")
     assert not root.exists()
+
+
+def test_a_preview_of_the_rest_follows_the_first_half_and_fills_the_cap(spill, cat, stored):
+    # No two lines are alike, since a preview leaves out repeats even when it has room.
+    rng = random.Random(0)
+    words = ["".join(rng.choices("ghijklmnopqrstuvwxyz", k=7)) for _ in range(500)]
+    lines = [f"{number} {' '.join(rng.choices(words, k=5))}\n" for number in range(1, 4001)]
+    lines[2000] = "2001 error: the disk is full\n"
+    data = "".join(lines).encode()
+    output = spill("run", "--stream", *cat, input=data).stdout
+    assert output.startswith(data[: data.rindex(b"\n", 0, 8192) + 1])
+    assert 15_000 < len(output) <= 16_384
+    assert stored(output) == data
+    assert b"error: the disk is full" in output
+    shown = [int(number) for number in re.findall(rb"^(\d+) ", output, re.M)]
+    assert shown == sorted(set(shown))
+    before, first_left_out = re.search(rb"^(\d+) .*\n\[\.\.\. lines (\d+)-", output, re.M).groups()
+    assert int(first_left_out) == int(before) + 1
 
 
 @pytest.mark.parametrize("cap", [1024, 2000])

@@ -52,9 +52,9 @@ def save_and_preview(
         session_id=SessionId(settings.session),
         tool_name=tool_name,
         call_id=CallId(str(os.getpid())),
-        # TMP task=settings.task,
-        # TMP reason=settings.reason,
-        # TMP arguments=arguments,
+        task=settings.task,
+        reason=settings.reason,
+        arguments=arguments,
     )
     text = run_sync(policy.bound_file(call, file, already_shown=len(streamed)))
     if text is None:
@@ -78,7 +78,7 @@ def read_back_hint(location: str | None, store: SpillStore, preview_bytes: int) 
         f"filter JSON or a table with {line('query', 'JQ_FILTER', 'LOCATOR')}, "
         f"or page with {line('read', 'LOCATOR', '--line', 'N')}."
     )
-    if len(os.fsencode(whole)) <= preview_bytes // 4:
+    if len(os.fsencode(whole)) <= max(preview_bytes // 8, 256):
         return whole
     # A long path, four times over, would crowd out a small preview.
     return f"Ask it with {find}. Likewise: grep PATTERN, query JQ_FILTER (JSON or a table), read --line N."
