@@ -6,11 +6,11 @@ policy saves one artifact for each label, and the class puts each replacement wh
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from dsh.spill.bridge import run_blocking
-from dsh.spill_agents.mcp._json import Json, dump_json, parse_json
+from dsh.spill_agents.mcp._blocks import decoded, is_text_blob, text_of, with_text
+from dsh.spill_agents.mcp._json import dump_json, parse_json
 from dsh.spill_policy import SpillPolicy, TextBlock, ToolCall, ToolResult
 
 # Each artifact needs a notice and some preview, and all of them share the cap.
@@ -71,11 +71,11 @@ class ToolOutput(Output):
     def __init__(self, result: dict[str, Any]) -> None:
         self._result = result
         content, value = result.get("content") or [], result.get("structuredContent")
-        if result.get("resultType", "complete") != "complete" or not isinstance(content, list):
+        if result.get("resultType") == "input_required" or not isinstance(content, list):
             content, value = [], None
         self._content: list[Any] = content
         self._text_at = {
-            index: text for index, block in enumerate(content) if (text := _text_of(block)) is not None
+            index: text for index, block in enumerate(content) if (text := text_of(block)) is not None
         }
         self._structured = [] if value is None else [dump_json(value)]
         self._texts = [*self._text_at.values(), *self._structured]
@@ -83,6 +83,8 @@ class ToolOutput(Output):
     async def bound(self, policy: SpillPolicy, call: ToolCall) -> dict[str, Any]:
         if self.fits(policy, call):
             return self._result
+        if any(map(is_text_blob, self._content)):
+            return await self._bound_decoded(policy, call)
         max_groups = max(policy.max_inline_bytes // _BYTES_PER_ARTIFACT, 2) - len(self._structured)
         indexes, texts, structured_is_copy = await run_blocking(self._group, max_groups)
         if self._structured and not structured_is_copy:
@@ -99,7 +101,7 @@ class ToolOutput(Output):
             if (text := changes[label]) is None:
                 others.append(first)
             else:
-                blocks[first] = _with_text(template, text)
+                blocks[first] = with_text(template, text)
             for index in others:
                 del blocks[index]
         result = self._result | {"content": list(blocks.values())}
@@ -109,44 +111,83 @@ class ToolOutput(Output):
             del result["structuredContent"]
         return result
 
+    async def _bound_decoded(self, policy: SpillPolicy, call: ToolCall) -> dict[str, Any]:
+        def decode() -> ToolOutput:
+            content = [decoded(block) if is_text_blob(block) else block for block in self._content]
+            return ToolOutput(self._result | {"content": content})
+
+        output = await run_blocking(decode)
+        bounded = await output.bound(policy, call)
+        save_failed = bounded is output._result and not output.fits(policy, call)
+        return self._result if save_failed else bounded
+
     def _group(self, max_groups: int) -> _Groups:
         """Group the blocks that differ in nothing but their text, so that each URI and annotation stays."""
         by_fields: dict[str, list[int]] = {}
         for index in self._text_at:
-            by_fields.setdefault(dump_json(_with_text(self._content[index], "")), []).append(index)
+            by_fields.setdefault(dump_json(with_text(self._content[index], "")), []).append(index)
         indexes = {f"result-{n}" if n > 1 else "result": same for n, same in enumerate(by_fields.values(), 1)}
         texts = {label: "\n".join(self._text_at[index] for index in same) for label, same in indexes.items()}
-        is_copy = bool(self._structured) and any(map(self._structured_is_copy_of, texts.values()))
+        is_copy = bool(self._structured) and any(map(self._structured_is_copy_of, indexes.values()))
         if len(indexes) <= max_groups:
             return _Groups(indexes, texts, is_copy)
         # One artifact takes them all, each text under a line that holds the other fields of its block.
         sections = (f"{fields}\n{text}" for fields, text in zip(by_fields, texts.values(), strict=True))
         return _Groups({_MERGED: list(self._text_at)}, {_MERGED: "\n".join(sections)}, is_copy)
 
-    def _structured_is_copy_of(self, text: str) -> bool:
+    def _structured_is_copy_of(self, indexes: list[int]) -> bool:
+        texts = [self._text_at[index] for index in indexes]
         value = self._result["structuredContent"]
         # Servers wrap a value that is not an object, as in {"result": value}.
         inner = next(iter(value.values())) if isinstance(value, dict) and len(value) == 1 else value
-        if inner == text:
+        # The official SDK sends a list as one block for each item, and FastMCP as one text.
+        if isinstance(inner, list) and len(inner) == len(texts) and all(map(_says_the_same, texts, inner)):
             return True
-        with suppress(ValueError, RecursionError):
-            # Compared as text, because to Python `true` equals `1`.
-            return dump_json(parse_json(text)) == self._structured[0]
+        text = "\n".join(texts)
+        return _says_the_same(text, inner) or (inner is not value and _says_the_same(text, value))
+
+
+class ResourceOutput(Output):
+    """The `result` of `resources/read`. An MCP App's page, whose URI begins `ui://`, is left whole."""
+
+    def __init__(self, result: dict[str, Any]) -> None:
+        self._result = result
+        contents = result.get("contents")
+        items = contents if isinstance(contents, list) else []
+        # As blocks of a tool result. A block of any type but "resource" is neither measured nor changed.
+        self._blocks = [{"type": "app" if _is_app(item) else "resource", "resource": item} for item in items]
+        self._as_tool_result = {"content": self._blocks}
+        self._output = ToolOutput(self._as_tool_result)
+        self._texts = self._output._texts
+
+    async def bound(self, policy: SpillPolicy, call: ToolCall) -> dict[str, Any]:
+        bounded = await self._output.bound(policy, call)
+        if bounded is self._as_tool_result:
+            return self._result
+        # Many contents are merged into one text block, and a resource needs a URI.
+        uri = next(block["resource"].get("uri") for block in self._blocks if text_of(block) is not None)
+        contents = [
+            {"uri": uri, "mimeType": "text/plain", "text": block["text"]}
+            if "text" in block
+            else block["resource"]
+            for block in bounded["content"]
+        ]
+        return self._result | {"contents": contents}
+
+
+def _is_app(resource: object) -> bool:
+    return isinstance(resource, dict) and str(resource.get("uri")).startswith("ui://")
+
+
+def _says_the_same(text: str, value: object) -> bool:
+    """Tell whether `text` is the string `value`, or is `value` written as JSON."""
+    if value == text:
+        return True
+    try:
+        # Compared as text, because to Python `true` equals `1`.
+        return dump_json(parse_json(text)) == dump_json(value)
+    except (ValueError, RecursionError):
         return False
-
-
-def _text_of(block: object) -> str | None:
-    """Return the text of a text block or of an embedded text resource."""
-    match block:
-        case {"type": "text", "text": str(text)} | {"type": "resource", "resource": {"text": str(text)}}:
-            return text
-    return None
-
-
-def _with_text(block: Json, text: str) -> Json:
-    if block["type"] == "resource":
-        return block | {"resource": block["resource"] | {"text": text}}
-    return block | {"text": text}
 
 
 async def _spill(policy: SpillPolicy, call: ToolCall, texts: Mapping[str, str]) -> dict[str, str | None]:

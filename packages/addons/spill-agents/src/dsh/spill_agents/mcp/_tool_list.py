@@ -12,6 +12,14 @@ from dsh.spill_agents.mcp._json import Json, dump_json
 from dsh.spill_policy import SpillPolicy
 
 
+def is_for_model(meta: object) -> bool:
+    """Tell from a tool's `_meta` whether a model may call it. If not, only an MCP App's code does."""
+    match meta:
+        case {"ui": {"visibility": [*callers]}}:
+            return "model" in callers
+    return True
+
+
 class ToolList:
     """Rewrites one server's `tools/list`, and answers calls to the read-back tools that it adds.
 
@@ -23,7 +31,8 @@ class ToolList:
     def __init__(self, policy: SpillPolicy, *, prefix: str = "spill_") -> None:
         self._stem = prefix.removesuffix("_")
         self._number = 1
-        self._server_names: set[str] = set()
+        self._for_model: dict[str, bool] = {}
+        """For each of the server's tools, whether a model may call it."""
         self.policy: SpillPolicy = policy.with_default_hint(lambda ref: self._tools.hint(ref))
         """The policy to bound results with. Its notices name the read-back tools as they are listed."""
         self.complete: bool = False
@@ -35,14 +44,19 @@ class ToolList:
         if not isinstance(page.get("tools"), list):
             return page
         tools = [self._rewrite_tool(tool) for tool in page["tools"]]
-        while any(tool.name in self._server_names for tool in self._tools.definitions):
+        while any(tool.name in self._for_model for tool in self._tools.definitions):
             self._number += 1
             self._tools = self._tools_under(f"{self._stem}{self._number}_")
         # Ours go on the last page, because only then is every name of the server's known.
-        if not page.get("nextCursor"):
+        # Any string is a cursor, even an empty one.
+        if page.get("nextCursor") is None:
             self.complete = True
             tools += self._read_back_tools()
         return page if tools == page["tools"] else page | {"tools": tools}
+
+    def is_bounded(self, name: str) -> bool:
+        """Tell whether a tool's results are to be bounded: it is neither skipped nor only for an MCP App."""
+        return self._for_model.get(name, True) and name not in self.policy.skip_tools
 
     def may_own(self, name: str) -> bool:
         """Tell whether `name` is a read-back tool's, or could prove to be once the list is complete."""
@@ -63,8 +77,8 @@ class ToolList:
     def _rewrite_tool(self, tool: Any) -> Any:
         if not isinstance(tool, dict) or not isinstance(name := tool.get("name"), str):
             return tool
-        self._server_names.add(name)
-        if name in self.policy.skip_tools:
+        self._for_model[name] = is_for_model(tool.get("_meta"))
+        if not self.is_bounded(name):
             return tool
         # A client rejects a result that breaks the schema, as one without its structured value does.
         return {field: value for field, value in tool.items() if field != "outputSchema"}
@@ -84,4 +98,4 @@ class ToolList:
         store = self.policy.store
         if not isinstance(store, SpillReader):
             raise TypeError(f"the policy's store must be a SpillReader, which {type(store).__name__} is not")
-        return SpillTools(store, max_bytes=self.policy.max_inline_bytes, prefix=prefix)
+        return SpillTools(store, max_bytes=self.policy.max_inline_bytes, prefix=prefix, policy=self.policy)
