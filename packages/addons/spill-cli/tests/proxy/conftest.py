@@ -1,7 +1,6 @@
 import json
-import os
 import re
-import signal
+import socket
 import subprocess
 import sys
 from contextlib import ExitStack, asynccontextmanager, suppress
@@ -12,8 +11,6 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 HERE = Path(__file__).parent
-# Joins the server's stdio to two FIFOs, so that a test can play the server as well as the client.
-PUPPET = 'echo $$ >"$1"; cat <"$3" & exec cat >"$2"'
 
 
 class End:
@@ -52,7 +49,7 @@ class Proxy:
         sent = self.client.send({"id": id, "method": method, "params": params or {}})
         assert self.server.line() == sent
 
-    def exchange(self, method, params, **reply):
+    def exchange(self, method, params, /, **reply):
         self.request(method, params)
         self.server.send({"id": 1, **reply})
         return self.client.receive()
@@ -64,6 +61,12 @@ class Proxy:
         tools = [{"name": name, "inputSchema": {"type": "object"}} for name in names]
         reply = self.exchange("tools/list", {}, result={"tools": tools, **page})
         return [tool["name"] for tool in reply["result"]["tools"]]
+
+    def read_back(self, name, **arguments):
+        self.client.send({"id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}})
+        result = self.client.receive()["result"]
+        assert not result["isError"], result
+        return result["content"][0]["text"]
 
     def ping(self):
         """Make a round trip, which also shows that nothing else was waiting on either side."""
@@ -77,38 +80,45 @@ def store(tmp_path):
 
 @pytest.fixture
 def launch(tmp_path_factory, store):
-    """Return a function that starts the proxy in front of a command."""
+    """Return a function that starts the proxy in front of a command, or with none."""
     with ExitStack() as stack:
 
-        def start(server, *options, program=("dsh-spill",)):
+        def start(server, *options, program=("dsh-spill",), command="mcp"):
             log = tmp_path_factory.mktemp("proxy") / "stderr"
             process = subprocess.Popen(
-                [*program, "mcp", "--store", store, *options, "--", *server],
+                [*program, command, "--store", store, *options, "--", *server],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=stack.enter_context(log.open("wb")),
             )
+            stack.enter_context(suppress(OSError))  # Closing a pipe whose reader has gone.
             stack.enter_context(process)
-            stack.callback(process.send_signal, signal.SIGTERM)
+            stack.callback(process.terminate)
             return Proxy(process, log)
 
         yield start
 
 
 @pytest.fixture
-def start(launch, tmp_path_factory):
+def listener():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield listener
+
+
+@pytest.fixture
+def start(launch):
     """Return a function that starts the proxy in front of a server that the test plays."""
     with ExitStack() as stack:
 
         def start(*options, **how):
-            folder = tmp_path_factory.mktemp("puppet")
-            pid, hears, says = folder / "pid", folder / "hears", folder / "says"
-            os.mkfifo(hears)
-            os.mkfifo(says)
-            proxy = launch(["sh", "-c", PUPPET, "sh", pid, hears, says], *options, **how)
-            stack.enter_context(suppress(BrokenPipeError))
-            proxy.server = End(stack.enter_context(hears.open("rb")), stack.enter_context(says.open("wb")))
-            proxy.server_pid = int(pid.read_text())
+            with socket.create_server(("127.0.0.1", 0)) as listener:
+                puppet = [sys.executable, "-S", HERE / "puppet.py", str(listener.getsockname()[1])]
+                proxy = launch(puppet, *options, **how)
+                connection = stack.enter_context(listener.accept()[0])
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+            stack.enter_context(suppress(ConnectionError))
+            proxy.server = End(*(stack.enter_context(connection.makefile(mode)) for mode in ("rb", "wb")))
+            proxy.server_pid = int(proxy.server.line())
             return proxy
 
         yield start
@@ -151,9 +161,9 @@ def connect(store, tmp_path):
     """Return a function that connects the official client to a server, through the proxy or not."""
 
     @asynccontextmanager
-    async def connect(server, *options, direct=False, **settings):
+    async def connect(server, *options, direct=False, env=None, **settings):
         command = server if direct else ["dsh-spill", "mcp", "--store", str(store), *options, "--", *server]
-        parameters = StdioServerParameters(command=command[0], args=command[1:])
+        parameters = StdioServerParameters(command=command[0], args=command[1:], env=env)
         with (tmp_path / "stderr").open("a") as log:
             async with Client(stdio_client(parameters, log), **settings) as client:
                 yield client

@@ -1,18 +1,23 @@
-"""`dsh-spill`, with a local store whose saves and look-ups each wait for a FIFO to be opened and closed."""
+"""`dsh-spill`, with a local store whose saves and look-ups each connect to a port and wait to be cut off."""
 
 import asyncio
+import socket
 import sys
-from pathlib import Path
 
 from dsh.spill_cli import main
 from dsh.spill_local import LocalSpillStore
 
-gate = Path(sys.argv.pop(1))
+port = int(sys.argv.pop(1))
+
+
+def pass_gate():
+    with socket.create_connection(("127.0.0.1", port)) as gate:
+        gate.recv(1)
 
 
 def gated(method):
     async def wait_first(*arguments):
-        await asyncio.to_thread(gate.read_bytes)
+        await asyncio.to_thread(pass_gate)
         return await method(*arguments)
 
     return wait_first

@@ -75,4 +75,5 @@ def review(topic: str) -> str:
     return f"Review {topic}."
 
 
-server.run()
+if __name__ == "__main__":
+    server.run()

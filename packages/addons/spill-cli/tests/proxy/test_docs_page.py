@@ -36,9 +36,13 @@ async def test_each_client_configuration_works(doc_blocks, connect, store, tmp_p
         assert saved(result.content[0].text) == long_log
 
 
-@pytest.mark.usefixtures("filesystem_server_on_path")
-def test_the_python_example_works(doc_blocks, tmp_path):
-    [example] = doc_blocks(PAGE)
+@pytest.mark.parametrize("number", [0, 1], ids=["client", "fastmcp"])
+def test_each_python_example_works(doc_blocks, tmp_path, request, monkeypatch, number):
+    if number == 0:
+        request.getfixturevalue("filesystem_server_on_path")
+    monkeypatch.setenv("FASTMCP_CHECK_FOR_UPDATES", "off")
+    monkeypatch.setenv("FASTMCP_TELEMETRY_MODE", "off")
+    example = doc_blocks(PAGE)[number]
     subprocess.run([sys.executable, "-c", example], cwd=tmp_path, check=True)
     assert any((tmp_path / "spills").iterdir())
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import subprocess
 from pathlib import Path
 
 import mcp_types as types
@@ -123,6 +124,28 @@ async def test_structured_content_cannot_bypass_the_cap(connect, sdk_server, loc
     assert result.content[0].text == "30000 rows"
     assert Path(locator).stat().st_size > 1_000_000
     assert len(json.loads(Path(locator).read_bytes())["rows"]) == 30_000
+
+
+@both_eras
+async def test_resources_are_bounded_on_request(connect, sdk_server, saved, mode, version):
+    async with connect(sdk_server, "--bound-resources", mode=mode) as client:
+        [resource] = (await client.read_resource("sample://log")).contents
+    assert len(resource.text.encode()) <= CAP
+    assert saved(resource.text).count("\n") == 5000
+
+
+@both_eras
+async def test_serve_reads_what_another_command_saved(connect, store, long_log, locators, mode, version):
+    notice = subprocess.check_output(["dsh-spill", "pipe", "--store", store], input=long_log.encode())
+    [locator] = locators(notice.decode())
+    async with connect(["dsh-spill", "serve", "--store", str(store)], direct=True, mode=mode) as client:
+        assert (client.protocol_version, client.server_info.name) == (version, "dsh-spill")
+        found = await client.call_tool("spill_grep", {"locator": locator, "pattern": "line 2500 "})
+        assert "line 2500 of" in text_of(found)
+        assert {tool.name for tool in (await client.list_tools()).tools} == OWN_TOOLS
+        assert (await client.call_tool("spill_read", {"locator": "nowhere"})).is_error
+        with pytest.raises(MCPError, match="Unknown tool: spill_write"):
+            await client.call_tool("spill_write", {})
 
 
 async def test_a_skipped_tool_keeps_its_schema_and_its_result(connect, sdk_server):

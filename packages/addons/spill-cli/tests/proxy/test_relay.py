@@ -11,15 +11,16 @@ LIMIT = 256 * 2**20
 
 
 @pytest.fixture
-def gate(tmp_path):
-    os.mkfifo(tmp_path / "gate")
-    return tmp_path / "gate"
+def gate(listener):
+    """Return a function that waits for the store to get stuck, as it stays until the result is closed."""
+    return lambda: listener.accept()[0]
 
 
 @pytest.fixture
-def gated(start, gate):
-    """A proxy whose store is stuck for as long as the test holds `gate` open."""
-    return start(program=[sys.executable, Path(__file__).with_name("gated_proxy.py"), gate])
+def gated(start, listener):
+    """A proxy whose store waits at `gate`."""
+    port = str(listener.getsockname()[1])
+    return start(program=[sys.executable, Path(__file__).with_name("gated_proxy.py"), port])
 
 
 @pytest.fixture
@@ -114,13 +115,13 @@ def test_a_slow_save_or_search_holds_up_nothing(gated, gate, long_result, locato
     gated.list_tools()
     gated.request("tools/call", {"name": "fetch"}, id="save")
     gated.server.send({"id": "save", "result": long_result})
-    with gate.open("wb"):
+    with gate():
         gated.ping()
     [locator] = locators(gated.client.receive()["result"]["content"][0]["text"])
 
     search = {"name": "spill_grep", "arguments": {"locator": locator, "pattern": "line 2500 "}}
     gated.client.send({"id": "search", "method": "tools/call", "params": search})
-    with gate.open("wb"):
+    with gate():
         gated.ping()
     assert "line 2500 of" in gated.client.receive()["result"]["content"][0]["text"]
 
@@ -134,7 +135,7 @@ def test_a_cancelled_save_or_search_is_not_answered(gated, gate, long_result, to
     if tool == "fetch":
         gated.server.line()
         gated.server.send({"id": 5, "result": long_result})
-    with gate.open("wb"):
+    with gate():
         gated.ping()
         sent = gated.client.send({"method": "notifications/cancelled", "params": {"requestId": 5}})
         assert gated.server.line() == sent
@@ -155,7 +156,7 @@ def test_a_save_under_way_is_delivered_after_the_server_dies(gated, gate, long_r
     gated.request("tools/call", {"name": "fetch"}, id="saved")
     gated.request("tools/call", {"name": "fetch"}, id="lost")
     gated.server.send({"id": "saved", "result": long_result})
-    with gate.open("wb"):
+    with gate():
         os.kill(gated.server_pid, 9)
         assert gated.client.receive()["id"] == "lost"
     assert locators(gated.client.receive()["result"]["content"][0]["text"])
@@ -207,6 +208,44 @@ def test_a_message_nested_too_deeply_is_refused_to_the_side_that_waits(proxy):
             assert reply["id"] == id
             assert "nested too deeply" in reply["error"]["message"]
     proxy.ping()
+
+
+def test_a_message_nested_too_deeply_does_not_take_its_batch_with_it(proxy, long_result, locators):
+    for id in (1, 2, 3, 4):
+        proxy.request("tools/call", {"name": "fetch"}, id=id)
+    small = b'{"jsonrpc":"2.0","id":%d,"result":{"s":"]},\\"[{"}}'
+    deep = b'{"jsonrpc":"2.0","result":{"a":%b},"id":2}' % (b"[" * 200_000 + b"]" * 200_000)
+    long = json.dumps({"jsonrpc": "2.0", "id": 3, "result": long_result}).encode()
+    proxy.server.send(b"[%b]\r\n" % b",".join([small % 1, deep, long, small % 4]))
+    lines = [proxy.client.line() for _ in range(3)]
+    lines.remove(b"[%b,%b]\n" % (small % 1, small % 4))
+    refused, bounded = map(json.loads, lines)
+    assert (refused["id"], bounded["id"]) == (2, 3)
+    assert "nested too deeply" in refused["error"]["message"]
+    assert locators(bounded["result"]["content"][0]["text"])
+
+
+@pytest.mark.parametrize("unused", [None, "", 0])
+def test_a_field_that_a_reply_does_not_use_is_no_way_past_the_cap(
+    proxy, long_result, long_log, saved, unused
+):
+    for extra in ({"method": unused}, {"error": unused}, {"method": "tools/call", "params": unused}):
+        reply = proxy.exchange("tools/call", {"name": "fetch"}, result=long_result, **extra)
+        assert saved(reply.pop("result")["content"][0]["text"]) == long_log
+        assert reply == {"jsonrpc": "2.0", "id": 1, **extra}
+    for field in ("resultType", "task", "taskId", "isError"):
+        assert saved(proxy.result_of({**long_result, field: unused})["content"][0]["text"]) == long_log
+    error = {"code": 1, "message": long_log}
+    reply = proxy.exchange("tools/call", {"name": "fetch"}, method=unused, result=None, error=error)
+    assert saved(reply["error"]["message"]) == long_log
+
+
+def test_a_server_s_request_with_null_fields_is_not_taken_for_a_reply(proxy, long_result, locators):
+    proxy.request("tools/call", {"name": "fetch"})
+    asked = proxy.server.send({"id": 1, "method": "roots/list", "result": None, "error": None})
+    assert proxy.client.line() == asked
+    proxy.server.send({"id": 1, "result": long_result})
+    assert locators(proxy.client.receive()["result"]["content"][0]["text"])
 
 
 def test_every_depth_near_the_recursion_limit_gets_a_reply(proxy):

@@ -1,5 +1,6 @@
 """What becomes of each shape of tool result."""
 
+import base64
 import json
 import random
 import subprocess
@@ -19,6 +20,11 @@ def text(value, **more):
 
 def resource(uri, value):
     return {"type": "resource", "resource": {"uri": uri, "mimeType": "text/plain", "text": value}}
+
+
+def blob(data, mime_type):
+    contents = {"uri": "a:blob", "mimeType": mime_type, "blob": base64.b64encode(data).decode()}
+    return {"type": "resource", "resource": contents}
 
 
 def visible(result):
@@ -44,10 +50,10 @@ def test_the_cap_counts_bytes_of_text(proxy, store, saved):
 def test_everything_around_the_text_survives(proxy, long_log, saved):
     notes = {"annotations": {"priority": 1}, "_meta": {"k": "v"}}
     around = {"isError": True, "_meta": {"trace": 1}, "resultType": "complete", "future": [None]}
-    blob = {"type": "resource", "resource": {"uri": "file:///b", "blob": "B" * 40_000}}
-    content = [IMAGE, text(long_log, **notes), LINK, text("The end.", **notes), blob]
+    binary = {"type": "resource", "resource": {"uri": "file:///b", "blob": "B" * 40_000}}
+    content = [IMAGE, text(long_log, **notes), LINK, text("The end.", **notes), binary]
     result = proxy.result_of({"content": content, **around})
-    assert result == {"content": [IMAGE, text(visible(result), **notes), LINK, blob], **around}
+    assert result == {"content": [IMAGE, text(visible(result), **notes), LINK, binary], **around}
     assert size(result) <= CAP
     assert saved(visible(result)) == f"{long_log}\nThe end."
 
@@ -93,6 +99,63 @@ def test_a_repeat_that_alone_breaks_the_cap_is_dropped_and_the_text_stays_whole(
     result = proxy.result_of({"content": [text(body)], "structuredContent": {"result": body}})
     assert result == {"content": [text(body)]}
     assert not store.exists()
+
+
+@pytest.mark.parametrize("blocks", ["one for the list", "one for each item"])
+def test_a_list_that_is_sent_twice_is_saved_at_most_once(proxy, store, saved, blocks):
+    def result_for(rows):
+        values = [rows] if blocks == "one for the list" else rows
+        content = [text(json.dumps(value)) for value in values]
+        return {"content": content}, proxy.result_of(
+            {"content": content, "structuredContent": {"result": rows}}
+        )
+
+    texts_only, result = result_for(ROWS["rows"][:500])
+    assert result == texts_only
+    assert not store.exists()
+    texts_only, result = result_for(ROWS["rows"])
+    assert saved(visible(result)) == visible(texts_only)
+
+
+@pytest.mark.parametrize(
+    ("mime_type", "encoding"),
+    [
+        ("text/plain", "utf-8"),
+        ("application/json", "utf-8"),
+        ("application/vnd.api+json; v=1", "utf-8"),
+        ("application/x-ndjson", "utf-8"),
+        ('Text/CSV; charset="UTF-16"', "utf-16"),
+    ],
+)
+def test_text_in_a_blob_is_bounded_and_saved_decoded(proxy, long_log, saved, mime_type, encoding):
+    body = f"Köln\r\n{long_log * 10}"
+    result = proxy.result_of({"content": [blob(body.encode(encoding), mime_type)]})
+    contents = {"uri": "a:blob", "mimeType": mime_type, "text": visible(result)}
+    assert result == {"content": [{"type": "resource", "resource": contents}]}
+    assert size(result) <= CAP
+    assert saved(visible(result)) == body
+
+
+def test_a_blob_that_fits_or_is_not_text_stays_a_blob(proxy, long_log):
+    content = [
+        blob(long_log.encode(), kind) for kind in ("application/pdf", "image/svg+xml", "application/zip")
+    ]
+    content.append(blob(b"short", "text/plain"))
+    assert proxy.result_of({"content": content}) == {"content": content}
+
+
+def test_a_blob_that_fits_once_decoded_is_sent_as_text(proxy, store):
+    result = proxy.result_of({"content": [blob(b"x" * 16_000, "text/plain")]})
+    assert result == {"content": [resource("a:blob", "x" * 16_000)]}
+    assert not store.exists()
+
+
+def test_a_blob_that_does_not_decode_is_bounded_and_loses_nothing(proxy, long_log, saved):
+    result = proxy.result_of({"content": [blob(b"caf\xe9 " + long_log.encode(), "text/plain")]})
+    assert saved(visible(result)) == f"caf\\xe9 {long_log}"
+    broken = blob(long_log.encode(), "text/plain")
+    broken["resource"]["blob"] += "!"
+    assert saved(visible(proxy.result_of({"content": [broken]}))) == broken["resource"]["blob"]
 
 
 def test_structured_content_that_differs_is_saved_as_json(proxy, long_log, saved):
@@ -169,7 +232,8 @@ def test_a_long_protocol_error_is_bounded_and_stays_an_error(proxy, long_log, sa
 
 def test_a_failed_save_passes_the_original_bytes(proxy, store, long_log):
     store.write_text("A file is in the way.")
-    for rest in ({}, {"structuredContent": {"result": long_log}}, {"structuredContent": ROWS}):
+    in_blob = {"content": [blob(long_log.encode(), "text/plain")]}
+    for rest in ({}, {"structuredContent": {"result": long_log}}, {"structuredContent": ROWS}, in_blob):
         proxy.request("tools/call", {"name": "fetch"})
         sent = proxy.server.send({"id": 1, "result": {"content": [text(long_log)], **rest}})
         assert proxy.client.line() == sent

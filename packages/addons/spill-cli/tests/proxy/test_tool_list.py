@@ -31,6 +31,25 @@ def test_the_tools_are_added_once_to_each_listing(proxy):
         assert sorted(proxy.list_tools("b")) == sorted({"b"} | own("spill_"))
 
 
+def test_an_empty_cursor_is_not_the_end_of_a_list(proxy):
+    assert proxy.list_tools("a", nextCursor="") == ["a"]
+    assert set(proxy.list_tools("spill_read", nextCursor=None)) == {"spill_read"} | own("spill2_")
+
+
+def test_a_tool_that_only_an_app_calls_keeps_its_schema_and_its_result(proxy, long_log, locators):
+    callers = {"app": ["app"], "nobody": [], "both": ["model", "app"], "unsaid": None}
+    tools = [
+        {"name": name, "outputSchema": {}, "_meta": {"ui": {"visibility": callers[name]}}} for name in callers
+    ]
+    listed = proxy.exchange("tools/list", {}, result={"tools": tools})["result"]["tools"]
+    assert [tool["name"] for tool in listed if "outputSchema" in tool] == ["app", "nobody"]
+    result = {"content": [{"type": "text", "text": long_log}]}
+    assert [name for name in callers if proxy.result_of(result, tool=name) == result] == ["app", "nobody"]
+
+    proxy.list_tools("app")
+    assert locators(proxy.result_of(result, tool="app")["content"][0]["text"])
+
+
 def test_a_clash_on_any_page_renames_our_tools_and_the_hint(proxy, long_log, locators):
     proxy.list_tools("spill_read", nextCursor="2")
     assert set(proxy.list_tools("spill2_grep")) == {"spill2_grep"} | own("spill3_")
@@ -53,7 +72,7 @@ def test_a_clash_that_comes_later_is_avoided_too(proxy):
 @pytest.mark.parametrize("meta", [{}, {"_meta": STATELESS}], ids=["handshake", "stateless"])
 def test_a_call_before_any_listing_reaches_the_tool_s_owner(proxy, meta):
     sent = proxy.client.send(call("spill_read", **meta))
-    pages = [({}, {"tools": [], "nextCursor": "2"}), ({"cursor": "2"}, {"tools": [{"name": "spill_read"}]})]
+    pages = [({}, {"tools": [], "nextCursor": ""}), ({"cursor": ""}, {"tools": [{"name": "spill_read"}]})]
     for cursor, page in pages:
         asked = proxy.server.receive()
         assert (asked["method"], asked["params"]) == ("tools/list", {**meta, **cursor})
@@ -70,6 +89,14 @@ def test_a_server_that_cannot_list_leaves_the_names_to_us(proxy):
     proxy.client.send(call("spill_read", arguments={"locator": "nowhere"}))
     proxy.server.send({"id": proxy.server.receive()["id"], "error": {"code": -32601, "message": "No."}})
     assert "not from this store" in proxy.client.receive()["result"]["content"][0]["text"]
+    proxy.ping()
+
+
+def test_a_cursor_that_leads_to_itself_ends_our_own_listing(proxy):
+    proxy.client.send(call("spill_read"))
+    for _ in range(2):
+        proxy.server.send({"id": proxy.server.receive()["id"], "result": {"tools": [], "nextCursor": ""}})
+    assert proxy.client.receive()["result"]["isError"]
     proxy.ping()
 
 

@@ -19,6 +19,7 @@ _COMMANDS = {
     "query": "_commands.readback",
     "cat": "_commands.readback",
     "mcp": "_proxy",
+    "serve": "_proxy",
     "ls": "_commands.upkeep",
     "stats": "_commands.upkeep",
     "prune": "_commands.upkeep",

@@ -7,15 +7,12 @@ import signal
 import stat
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Self
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Self
 
 from dsh.spill_cli._os.common import CHUNK_BYTES, exit_status, server_pipes
 from dsh.spill_cli._os.common import launch_failure as launch_failure
-
-if TYPE_CHECKING:
-    import asyncio
 
 assert sys.platform != "win32"
 
@@ -186,46 +183,3 @@ def claim_folder(path: str, *, create: bool) -> None:
     status = os.lstat(path)
     if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid():
         raise PermissionError(errno.EPERM, "not a folder of this user's", path)
-
-
-async def start_group(command: Sequence[str], stdin: int, stdout: int) -> "asyncio.subprocess.Process":
-    """Start a command as the leader of a new process group."""
-    import asyncio
-
-    return await asyncio.create_subprocess_exec(*command, stdin=stdin, stdout=stdout, start_new_session=True)
-
-
-def first_stop_signal() -> "asyncio.Future[int]":
-    """Catch the stop signals until the loop closes, and return a future for the first one."""
-    import asyncio
-
-    loop = asyncio.get_running_loop()
-    first: asyncio.Future[int] = loop.create_future()
-
-    def note(signum: int) -> None:
-        if not first.done():
-            first.set_result(signum)
-
-    for signum in STOP_SIGNALS:
-        if signal.getsignal(signum) != signal.SIG_IGN:
-            loop.add_signal_handler(signum, note, signum)
-    return first
-
-
-@contextmanager
-def group_killed_at_exit(pid: int) -> Iterator[None]:
-    """Kill the process group that `pid` leads when the block ends, or when we are killed inside it."""
-    # No handler sees SIGKILL, so a shell waits for its input to close, as it does however we end.
-    script = 'read _; kill -s KILL -- "-$1" 2>/dev/null'
-    with subprocess.Popen(
-        ["/bin/sh", "-c", script, "dsh-spill-guard", str(pid)],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        start_new_session=True,
-    ):
-        yield
-
-
-def signal_group(pid: int, signum: int) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(pid, signum)

@@ -10,13 +10,15 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 from dsh.spill_cli._os import takes_at_once
 
 MAX_MESSAGE_BYTES = 256 * 2**20
 _BLOCK = 2**16
 _END = 2**12
+
+_T = TypeVar("_T")
 
 
 class Ends(NamedTuple):
@@ -104,16 +106,17 @@ class Outlet:
             return bool(self._backlog)
 
 
-def start_thread(work: Callable[[], None]) -> Future[None]:
+def start_thread(work: Callable[[], _T]) -> Future[_T]:
     """Run `work` in a thread that does not keep the process alive, since it may block for ever."""
-    ended: Future[None] = Future()
+    ended: Future[_T] = Future()
     ended.set_running_or_notify_cancel()
 
     def run() -> None:
         try:
-            work()
-        finally:
-            ended.set_result(None)
+            ended.set_result(work())
+        except BaseException as error:
+            ended.set_exception(error)
+            raise
 
     threading.Thread(target=run, daemon=True).start()
     return ended
