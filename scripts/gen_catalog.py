@@ -33,7 +33,7 @@ PAGES = {
     "spill.ja.md": _CORE,
     "kinds.md": ("spill_policy.preview",),
     "adapters.md": ("spill_agents.adapter",),
-    "mcp.md": ("spill_agents.mcp",),
+    "mcp.md": ("spill_agents.fastmcp", "spill_agents.mcp"),
     "read-back.md": ("spill_agents",),
     "frameworks.md": tuple(
         f"spill_agents.{name}" for name in ("langchain", "pydantic_ai", "openai_agents", "strands")
