@@ -105,6 +105,7 @@ TERMINAL = [b"\b", b"\r", b"\0", b"\x1b", b"\x1b[0m", b"[1m", b"\x1b]0;", b"\x07
 def test_the_mask_marks_exactly_the_hidden_bytes(data):
     masked, shown = mask_hidden(data), strip_hidden(data)
     assert bytes(byte for byte, kept in zip(data, masked, strict=True) if kept) == shown
+    assert strip_hidden(b"line\n" * 1000 + data) == b"line\n" * 1000 + shown
     assert shown.count(b"\n") == data.count(b"\n")
     assert shown == data or set(data) & set(HIDDEN_STARTS)
 

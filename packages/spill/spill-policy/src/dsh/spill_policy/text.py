@@ -45,6 +45,8 @@ _CONTROLS_TO_NUL = bytes.maketrans(_CONTROLS, bytes(len(_CONTROLS)))
 _WIDE_CONTROLS = re.compile(rb"\xc2[\x80-\x9f]|\xef\xbb\xbf")
 # The lookbehind tries each run once, so the cost stays linear.
 _FINAL_RETURNS = re.compile(rb"\r(?<![\r\0]\r)[\r\0]*+(?=\n)|\0(?<![\r\0]\0)[\r\0]*+(?=\n)")
+_COLOUR = re.compile(rb"\x1b\[[0-9;]{0,32}[mK]")
+_MANY_LINES, _FEW_COLOURS = 4096, 8
 
 HIDDEN_STARTS = _CONTROLS + b"\b\r\xc2\xef"
 """Text that holds none of these bytes has nothing hidden."""
@@ -83,8 +85,10 @@ def strip_hidden(data: bytes) -> bytes:
     """Return the visible bytes of any number of lines. Newlines stay, and so do returns inside a line."""
     if _BACKSPACE in data:
         return mask_hidden(data).replace(b"\0", b"")
-    text = strip_escapes(data if data.isascii() else _WIDE_CONTROLS.sub(_nuls, data))
-    text = text.translate(None, _CONTROLS)
+    text = data if data.isascii() else _WIDE_CONTROLS.sub(_nuls, data)
+    text = ((len(text) > _MANY_LINES and _without_colours(text)) or strip_escapes(text)).translate(
+        None, _CONTROLS
+    )
     if _RETURN not in text or _NEWLINE not in text:
         return text
     text = text.replace(b"\r\n", b"\n")
@@ -97,6 +101,20 @@ def mask_hidden(data: bytes) -> bytes:
     if b"\b" in masked:
         masked = b"\n".join(map(_apply_backspaces, masked.split(b"\n")))
     return _FINAL_RETURNS.sub(_nuls, masked) if b"\r" in masked else masked
+
+
+def _without_colours(data: bytes) -> bytes | None:
+    """Put a NUL in place of each escape sequence, if all are a few kinds of colour code. Else return `None`.
+
+    A log repeats the same few codes, and `replace` is several times faster than a regular expression.
+    """
+    for _ in range(_FEW_COLOURS):
+        if (at := data.find(_ESC)) < 0:
+            return data
+        if not (code := _COLOUR.match(data, at)):
+            break
+        data = data.replace(code[0], b"\0")
+    return None
 
 
 def _nuls(match: re.Match[bytes]) -> bytes:
