@@ -1,5 +1,6 @@
 import json
 import re
+import subprocess
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -90,8 +91,41 @@ def block_sizes(monkeypatch):
     """Return a function that shrinks the blocks, so that short texts cross many of their edges."""
 
     def shrink(stride, block):
-        for module in ("artifact", "grep.search"):
+        for module in ("artifact", "grep.steps"):
             monkeypatch.setattr(f"dsh.spill_agents._readback.{module}.STRIDE", stride)
-            monkeypatch.setattr(f"dsh.spill_agents._readback.{module}.BLOCK", stride * block)
+        monkeypatch.setattr("dsh.spill_agents._readback.artifact.BLOCK", stride * block)
 
     return shrink
+
+
+@pytest.fixture
+def small_blocks(block_sizes, monkeypatch):
+    """Return a function that shrinks everything a search is cut into, by sizes drawn at random."""
+
+    def shrink(rng, steps):
+        block_sizes(rng.choice([5, 64, 500]), 20)
+        for name, size in {
+            "steps._STEP": rng.choice(steps),
+            "steps._MARGIN": 2400,
+            "hits.NEAR": 1200,
+            "visible._PIECE": rng.choice([1, 10, 300]),
+            "literals._PART": rng.choice([1, 100]),
+        }.items():
+            monkeypatch.setattr(f"dsh.spill_agents._readback.grep.{name}", size)
+
+    return shrink
+
+
+@pytest.fixture
+def processes(monkeypatch):
+    """Record each process that is started, and how many others were running then."""
+    started = []
+
+    class Recorded(subprocess.Popen):
+        def __init__(self, *args, **kwargs):
+            self.rivals = sum(process.returncode is None for process in started)
+            super().__init__(*args, **kwargs)
+            started.append(self)
+
+    monkeypatch.setattr(subprocess, "Popen", Recorded)
+    return started

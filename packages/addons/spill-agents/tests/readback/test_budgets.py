@@ -7,12 +7,17 @@ from dsh.spill import SpillError
 from dsh.spill_agents import SpillTools
 from dsh.spill_policy import SpillPolicy
 
-RECORDS = "".join(json.dumps({"id": n, "state": f"queued on shard {n}"}) + "\n" for n in range(3000))
+RECORDS = "".join(
+    json.dumps({"id": n, "state": f"queued on shard {n}", "ok": n % 19 > 0}) + "\n" for n in range(3000)
+)
 CALLS = [
     ("spill_read", {"count": 9999}),
     ("spill_read", {"tail": 9999}),
     ("spill_grep", {"pattern": "queued"}),
     ("spill_query", {"filter": "."}),
+    ("spill_grep", {"pattern": "absent", "invert": True}),
+    ("spill_grep", {"pattern": r"shard \d+", "output": "tally", "skip": 1}),
+    ("spill_find", {"question": "false"}),
 ]
 
 

@@ -1,5 +1,6 @@
 import random
 import re
+from collections import Counter
 
 import pytest
 import re2
@@ -25,6 +26,7 @@ PATTERNS = [
     r"\Aab|7\Z",
     "abab|b 7",
     "(?i)bb",
+    "a|7",
 ]
 
 
@@ -43,18 +45,6 @@ def visible_lines(data):
         kept = [at for at, byte in enumerate(mask_hidden(line + b"\n")[:-1]) if byte]
         yield bytes(line[at] for at in kept), [start + at for at in kept]
         start += len(line) + 1
-
-
-@pytest.fixture
-def small_blocks(block_sizes, monkeypatch):
-    def shrink(rng, steps):
-        block_sizes(rng.choice([5, 64, 500]), 20)
-        monkeypatch.setattr("dsh.spill_agents._readback.grep.search._STEP", rng.choice(steps))
-        monkeypatch.setattr("dsh.spill_agents._readback.grep.search._MARGIN", 2400)
-        monkeypatch.setattr("dsh.spill_agents._readback.grep.hits.NEAR", 1200)
-        monkeypatch.setattr("dsh.spill_agents._readback.grep.visible._PIECE", rng.choice([1, 10, 300]))
-
-    return shrink
 
 
 @pytest.mark.parametrize("seed", range(96))
@@ -77,6 +67,41 @@ async def test_short_lines_give_what_a_naive_grep_gives(seed, shelf, follow, sma
     assert page.body == expected
     pages = await follow(SpillTools(shelf, max_bytes=1200), "spill_grep", arguments, 1200)
     assert [row for page in pages for row in page.body if row != "--"] == [r for r in expected if r != "--"]
+
+
+@pytest.mark.parametrize("seed", range(84))
+async def test_invert_count_and_tally_give_what_a_naive_grep_gives(seed, shelf, follow, small_blocks):
+    rng = random.Random(seed)
+    small_blocks(rng, [211, 1000, 10**6])
+    data = random_text(rng, [0, 1, 2, 6, 20, 20, 1500])[:9000].decode(errors="ignore").encode()
+    pattern = PATTERNS[seed % len(PATTERNS)]
+    lines = [decode(text) for text, _ in visible_lines(data)]
+    others = [number for number, text in enumerate(lines, 1) if not re.search(pattern, text, re.ASCII)]
+    tools, arguments = SpillTools(shelf, max_bytes=1200), {"locator": shelf.put(data), "pattern": pattern}
+
+    for invert, expected in ((True, len(others)), (False, len(lines) - len(others))):
+        answer = await tools.call("spill_grep", {**arguments, "output": "count", "invert": invert})
+        assert answer.split("\n")[0] == str(expected)
+    pages = await follow(tools, "spill_grep", {**arguments, "invert": True}, 1200)
+    rows = [row for page in pages for row in page.rows]
+    assert [row.line for row in rows] == others
+    for row in rows:
+        assert row.text == lines[row.line - 1][: None if row.start is None else len(row.text)]
+    pages = await follow(tools, "spill_grep", {**arguments, "output": "tally"}, 1200)
+    matches = Counter(match for text in lines for match in re.findall(pattern, text, re.ASCII) if match)
+    assert [row for page in pages for row in page.body] == [
+        f"{n} {text}" for text, n in matches.most_common()
+    ]
+
+
+@pytest.mark.parametrize("seed", range(20))
+async def test_a_word_is_found_however_hidden_bytes_split_it(seed, shelf):
+    rng = random.Random(seed)
+    hidden = rng.sample(["\x1b[1m", "\x1b[K", "\0", "x\b", "\ufeff", "\x85"], rng.randint(1, 2))
+    word = "".join(letter + rng.choice(["", "", *hidden]) for letter in "linker")
+    noise = "".join(rng.choices(["link", "er", "in", "-\n", *hidden], k=200)).replace("link", "link ")
+    locator = shelf.put(f"{noise}\n{word}\n")
+    assert await SpillTools(shelf).grep(locator, "LINKER", ignore_case=True, output="count") == "1"
 
 
 @pytest.mark.parametrize("seed", range(48))
@@ -104,7 +129,7 @@ async def test_long_lines_show_every_match_once_at_its_offset(seed, shelf, follo
                 assert match[0] in row.text
                 assert row.text == decode(strip_hidden(data[row.start : row.last + 1]))
 
-    monkeypatch.setattr("dsh.spill_agents._readback.grep.search._STEP", 10**6)
+    monkeypatch.setattr("dsh.spill_agents._readback.grep.steps._STEP", 10**6)
     in_one_block = await follow(SpillTools(shelf, max_bytes=cap), "spill_grep", arguments, cap)
     assert [page.body for page in pages] == [page.body for page in in_one_block]
 
@@ -275,8 +300,11 @@ async def test_a_long_context_line_shows_its_start(shelf):
     assert answer.startswith(f"1 [bytes 0-332]-{'x' * 333}\n2:NEEDLE\n")
 
 
-async def test_a_full_page_ends_the_search(shelf):
-    await SpillTools(shelf).grep(shelf.put("match\n" * 3_000_000), "match")
+async def test_a_full_page_gives_the_total_which_is_counted_once(shelf):
+    tools, locator = SpillTools(shelf), shelf.put("match\nother\n" * 1_000_000)
+    assert "1000000 lines in all" in await tools.grep(locator, "match")
+    shelf.requests.clear()
+    assert "1000000 lines in all" in await tools.grep(locator, "match", byte=50_000)
     assert sum(shelf.requests) < 1_000_000
 
 

@@ -1,7 +1,6 @@
 import asyncio
 import json
 import random
-import subprocess
 import sys
 
 import pytest
@@ -10,21 +9,6 @@ from dsh.spill import SpillError, SpillRef
 from dsh.spill_agents import SpillTools
 
 LINES = '{"id": 9007199254740992}\n{"id": 9007199254740993}\n{"id": 18446744073709551615}\n'
-
-
-@pytest.fixture
-def processes(monkeypatch):
-    """Record each process that is started, and how many others were running then."""
-    started = []
-
-    class Recorded(subprocess.Popen):
-        def __init__(self, *args, **kwargs):
-            self.rivals = sum(process.returncode is None for process in started)
-            super().__init__(*args, **kwargs)
-            started.append(self)
-
-    monkeypatch.setattr(subprocess, "Popen", Recorded)
-    return started
 
 
 @pytest.mark.parametrize(
@@ -98,7 +82,10 @@ async def test_a_filter_loads_no_file(filter, shelf, tmp_path):
         ("{}", ".a |", "ends too soon"),
         ("{}", '"bad id" | halt_error', "The filter failed: bad id"),
         (LINES, ".[0]", "line 1 and 2 more: Cannot index object.* slurp"),
-        ("plain text", ".", "not JSON"),
+        ("plain text", ".a", "Read as plain text.* line 1: Cannot index string"),
+        ('{"a": [1, 2', ".", "not JSON"),
+        ('[\n  {"a": 1},\n  {"a" 2}\n]', ".", "not JSON"),
+        ("[1, 2,, 3]", ".", "not JSON"),
     ],
 )
 async def test_a_failure_says_what_to_do(document, filter, message, shelf):
@@ -147,7 +134,7 @@ async def test_a_filter_that_loops_is_stopped(shelf, processes):
     assert processes[0].returncode is not None
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux caps a process's memory")
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS caps no process's memory")
 async def test_a_filter_that_grows_is_stopped(shelf):
     tools = SpillTools(shelf, max_query_memory=128 * 2**20, max_seconds=60)
     with pytest.raises(SpillError, match="stopped at 128 MiB"):
@@ -182,13 +169,13 @@ async def test_cancelling_a_query_ends_its_process(shelf, processes):
     endless.cancel()
     assert await tools.query(locator, ".") == "1"
     assert endless.cancelled()
-    assert processes[0].returncode < 0
+    assert processes[0].returncode not in (None, 0)
 
 
 async def test_without_jq_the_tool_is_not_offered(shelf, monkeypatch):
     monkeypatch.setitem(sys.modules, "jq", None)
     tools, locator = SpillTools(shelf), shelf.put("1")
-    assert [tool.name for tool in tools.definitions] == ["spill_grep", "spill_read"]
+    assert [tool.name for tool in tools.definitions] == ["spill_grep", "spill_read", "spill_find"]
     assert "query" not in tools.hint(SpillRef(locator=locator, bytes=1, retrieval_hint=""))
     with pytest.raises(SpillError, match="jq extra"):
         await tools.query(locator, ".")

@@ -1,6 +1,10 @@
 import asyncio
 import inspect
+import json
 import re
+import subprocess
+import sys
+from dataclasses import asdict
 
 import jsonschema
 import pytest
@@ -15,19 +19,55 @@ CALLS = [
     ("spill_read", {"byte": 99}),
     ("spill_grep", {"pattern": "1"}),
     ("spill_grep", {"pattern": "("}),
+    ("spill_grep", {"pattern": "1", "output": "count"}),
     ("spill_query", {"filter": "."}),
+    ("spill_find", {"question": "1"}),
 ]
 GONE = re.escape(str(SpillNotFoundError.gone()))
 
 
 def test_the_schemas_are_valid_and_name_the_methods_arguments(shelf):
     tools = SpillTools(shelf)
-    assert [tool.name for tool in tools.definitions] == ["spill_grep", "spill_read", "spill_query"]
+    assert [tool.name for tool in tools.definitions] == [
+        "spill_grep",
+        "spill_read",
+        "spill_query",
+        "spill_find",
+    ]
     for tool in tools.definitions:
         jsonschema.Draft202012Validator.check_schema(tool.parameters)
         parameters = inspect.signature(getattr(tools, tool.name.removeprefix("spill_"))).parameters
         assert [*tool.parameters["properties"], "session"] == list(parameters)
         assert tool.parameters["required"] == [name for name, p in parameters.items() if p.default is p.empty]
+
+
+def test_the_definitions_stay_under_3_kb(shelf):
+    assert len(json.dumps([asdict(tool) for tool in SpillTools(shelf).definitions])) < 3000
+
+
+def test_importing_the_package_loads_no_engine():
+    code = "import sys, dsh.spill_agents; assert not {'asyncio', 're2', 'jq', 'yaml'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_prefix_with_a_dot_gets_a_warning(shelf, caplog):
+    SpillTools(shelf, prefix="saved-")
+    assert not caplog.records
+    SpillTools(shelf, prefix="saved.")
+    assert "reject a tool name with a dot" in caplog.text
+
+
+@pytest.mark.parametrize("content", [b"", bytes(range(256)) * 20_000], ids=["empty", "5 MB"])
+async def test_load_gives_a_program_every_byte_if_it_may_read(content, shelf):
+    tools, locator = SpillTools(shelf, authorize=owners_only), shelf.put(content)
+    assert await tools.load(locator, session="owner") == content
+    with pytest.raises(SpillNotFoundError, match=GONE):
+        await tools.load(locator, session="stranger")
+    with pytest.raises(SpillError, match="no such tool"):
+        await tools.call("spill_load", {"locator": locator}, session="owner")
+    del shelf.artifacts[locator]
+    with pytest.raises(SpillNotFoundError, match=GONE):
+        await tools.load(locator, session="owner")
 
 
 async def test_a_prefix_renames_the_tools_everywhere(shelf, follow):

@@ -4,16 +4,18 @@ An artifact never changes, so its line index is kept between calls. The index gr
 """
 
 import asyncio
-import threading
+import tempfile
 from collections import OrderedDict, deque
-from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable
-from contextlib import aclosing
-from typing import Any, TypeVar
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Iterator
+from contextlib import AsyncExitStack, aclosing, suppress
+from typing import IO, Any, BinaryIO, TypeVar, cast
 
 import stringzilla  # type: ignore[import-not-found]
 
 from dsh.spill import SpillError, SpillInfo, SpillLocator, SpillNotFoundError, SpillReader
+from dsh.spill.bridge import run_blocking
 from dsh.spill_agents._readback import wording
+from dsh.spill_agents._readback.turns import Turns, fork_safe_lock
 from dsh.spill_policy.text import LineIndex
 
 _T = TypeVar("_T")
@@ -23,25 +25,46 @@ STRIDE = 16 * 1024
 # What one request fetches in a scan. Each costs a thread hop or a round trip, and `_AHEAD` are in memory.
 BLOCK = 3 * 1024 * 1024
 _AHEAD = 3
+# A read that fetches no more than this needs no turn, and an artifact of this size is small.
+_SMALL_FETCH = 256 * 1024
 # The cache's size in marks of 16 bytes, and how many marks an entry's own size counts for.
 _CACHE_MARKS = 512 * 1024
 _ENTRY_MARKS = 256
+_ONE_FOR_NEWLINE = bytes(byte == ord("\n") for byte in range(256))
+_LOCK = fork_safe_lock()
+# How many calls may scan at once. Small artifacts have a line of their own, so as not to wait for large ones.
+_SCANS, _SMALL_SCANS = Turns(4), Turns(4)
+# The lines of this many strides are counted together, so that they stay in the processor's cache.
+_COUNTED_AT_ONCE = 16
 
 
 def count_newlines(data: bytes, start: int, end: int) -> int:
-    # `bytes.count` is several times slower, and would be most of the cost of a first read.
     count: int = stringzilla.count(data, b"\n", start, end)
     return count
 
 
+def _sum_bytes(data: bytes, start: int, end: int) -> int:
+    total: int = stringzilla.bytesum(memoryview(data)[start:end])
+    return total
+
+
+def block_ranges(start: int, end: int) -> Iterator[range]:
+    """Yield the offsets of each block to fetch from `start` to `end`."""
+    while start < end:
+        # Every thread that has fetched a block keeps that much memory, and a crowd uses many threads.
+        size = BLOCK // 4 if _SCANS.crowded else BLOCK
+        yield range(start, min(start + size, end))
+        start += size
+
+
 async def in_order(
-    work: Callable[[int], Coroutine[Any, Any, _T]], starts: Iterable[int]
+    work: Callable[[range], Coroutine[Any, Any, _T]], blocks: Iterable[range]
 ) -> AsyncGenerator[_T, None]:
-    """Yield `work(start)` for each start, with a few running ahead."""
+    """Yield `work(block)` for each block, with a few running ahead."""
     running: deque[asyncio.Task[_T]] = deque()
     try:
-        for start in starts:
-            running.append(asyncio.create_task(work(start)))
+        for block in blocks:
+            running.append(asyncio.create_task(work(block)))
             if len(running) == _AHEAD:
                 yield await running.popleft()
         while running:
@@ -52,24 +75,35 @@ async def in_order(
         await asyncio.gather(*running, return_exceptions=True)
 
 
+def _discard(file: IO[bytes]) -> None:
+    # Closing flushes, which fails again after a write to a full disk.
+    with suppress(OSError):
+        file.close()
+
+
 class Entry:
     """What is remembered of an artifact. It holds none of the content."""
 
     def __init__(self, info: SpillInfo) -> None:
         self.info = info
-        self.index = LineIndex(count_newlines)
+        self.index = LineIndex(_sum_bytes)
         """It has a mark at each multiple of `STRIDE`, as far as lines have been counted."""
+        self.totals: dict[int, Any] = {}
+        """The count for the last search that overflowed a page, by the hash of its arguments."""
         self.weight = info.bytes // STRIDE + _ENTRY_MARKS
-        self._lock = threading.Lock()
 
     def count_lines(self, start: int, data: bytes) -> None:
         """Extend the index with `data`, which is at offset `start`, if the index ends inside it."""
         stop = start + len(data)
         if stop < self.info.bytes:
             stop -= stop % STRIDE
-        with self._lock:
-            if (counted := self.index.end.offset) >= start:
-                self.index.add(data, counted - start, stop - start, block_size=STRIDE)
+        with _LOCK:
+            while start <= (counted := self.index.end.offset) < stop:
+                # This is most of the cost of a first read. Adding up ones takes half the time of `count`.
+                part = memoryview(data)[
+                    counted - start : min(counted + _COUNTED_AT_ONCE * STRIDE, stop) - start
+                ]
+                self.index.add(stringzilla.translate(part, _ONE_FOR_NEWLINE), block_size=STRIDE)
 
 
 class IndexCache:
@@ -78,16 +112,15 @@ class IndexCache:
     def __init__(self) -> None:
         self._entries: OrderedDict[str, Entry] = OrderedDict()
         self._weight = 0
-        self._lock = threading.Lock()
 
     def get(self, locator: str) -> Entry | None:
-        with self._lock:
+        with _LOCK:
             if locator in self._entries:
                 self._entries.move_to_end(locator)
             return self._entries.get(locator)
 
     def add(self, locator: str, info: SpillInfo) -> Entry:
-        with self._lock:
+        with _LOCK:
             if locator not in self._entries:
                 self._entries[locator] = Entry(info)
                 self._weight += self._entries[locator].weight
@@ -98,16 +131,20 @@ class IndexCache:
 
 
 class Artifact:
-    """An artifact for the length of one call."""
+    """An artifact for the length of one call. `cleanup` is closed when that call ends."""
 
-    def __init__(self, store: SpillReader, locator: SpillLocator, entry: Entry) -> None:
+    def __init__(
+        self, store: SpillReader, locator: SpillLocator, entry: Entry, cleanup: AsyncExitStack
+    ) -> None:
         self.locator = locator
         self.size = entry.info.bytes
         self.index = entry.index
-        self._entry = entry
+        self.entry = entry
+        self._cleanup = cleanup
+        self._has_turn = False
         self._store = store
         self._fetched = False
-        self._held = (0, b"")
+        self._block = self._last_read = (0, b"")
 
     def offset(self, byte: int) -> int:
         """Return the offset that a `byte` argument means. A negative one counts from the end."""
@@ -131,18 +168,52 @@ class Artifact:
         if not self._fetched:
             await self._store.describe(self.locator)
 
+    async def take_turn(self, turns: Turns | None = None) -> None:
+        """Wait until this call may hold large blocks. It keeps its turn until it ends."""
+        if not self._has_turn:
+            turns = turns or (_SCANS if self.size > _SMALL_FETCH else _SMALL_SCANS)
+            await self._cleanup.enter_async_context(turns.take())
+            self._has_turn = True
+
+    async def blocks(self, start: int, end: int) -> AsyncGenerator[tuple[int, bytes], None]:
+        """Yield the offset and the bytes of each block in a range."""
+
+        async def fetch(block: range) -> tuple[int, bytes]:
+            return block.start, await self.fetch(block.start, block.stop)
+
+        if end - start > _SMALL_FETCH:
+            await self.take_turn()
+        async with aclosing(in_order(fetch, block_ranges(start, end))) as blocks:
+            async for block in blocks:
+                yield block
+
+    async def copy_to(self, file: BinaryIO) -> None:
+        """Write all the bytes to a file, and rewind it."""
+        async with aclosing(self.blocks(0, self.size)) as blocks:
+            async for _, data in blocks:
+                await run_blocking(file.write, data)
+        await run_blocking(file.flush)
+        file.seek(0)
+
+    def temporary_file(self) -> BinaryIO:
+        """Return a private file that is removed when the call ends."""
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._cleanup.push_async_callback(lambda: asyncio.shield(run_blocking(_discard, file)))
+        return cast(BinaryIO, file)
+
     def hold(self, start: int, data: bytes) -> None:
-        """Count the lines of fetched data, and keep it for the next `read`."""
-        self._entry.count_lines(start, data)
-        self._held = (start, data)
+        """Count the lines of a block that a scan has fetched, and keep it for `read`."""
+        self.entry.count_lines(start, data)
+        self._block = (start, data)
 
     async def read(self, start: int, end: int) -> bytes:
         """Do `fetch`, unless the bytes are held already."""
-        held_start, held = self._held
-        if held_start <= start and min(end, self.size) <= held_start + len(held):
-            return held[start - held_start : end - held_start]
+        for held_start, held in (self._block, self._last_read):
+            if held_start <= start and min(end, self.size) <= held_start + len(held):
+                return held[start - held_start : end - held_start]
         data = await self.fetch(start, end)
-        self.hold(start, data)
+        self.entry.count_lines(start, data)
+        self._last_read = (start, data)
         return data
 
     async def line_at(self, offset: int, *, ahead: int = 0) -> int:
@@ -172,13 +243,7 @@ class Artifact:
     async def count_to(self, end: int, line: int | None = None) -> None:
         """Extend the index to offset `end`, or until it has reached `line`."""
         end = min(end + -end % STRIDE, self.size)
-        if end <= self.index.end.offset:
-            return
-
-        async def fetch(start: int) -> tuple[int, bytes]:
-            return start, await self.fetch(start, min(start + BLOCK, end))
-
-        async with aclosing(in_order(fetch, range(self.index.end.offset, end, BLOCK))) as blocks:
+        async with aclosing(self.blocks(self.index.end.offset, end)) as blocks:
             async for start, data in blocks:
                 self.hold(start, data)
                 if line is not None and self.index.end.line >= line:

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from dsh.spill import SpillError
 from dsh.spill_agents._readback import wording
+from dsh.spill_agents._readback.find import find
 from dsh.spill_agents._readback.grep.search import grep
 from dsh.spill_agents._readback.page import MAX_NUMBER, Answer, Value
 from dsh.spill_agents._readback.query.run import query
@@ -34,11 +35,23 @@ class Argument(NamedTuple):
     description: str
     default: Value | None = None
     """`None` if the argument is required."""
+    choices: tuple[str, ...] = ()
+
+    def schema(self) -> dict[str, Any]:
+        schema = {"type": self.type, "enum": list(self.choices), "description": self.description}
+        return {key: value for key, value in schema.items() if value}
+
+    @property
+    def wanted(self) -> str:
+        return f"one of {', '.join(self.choices)}" if self.choices else _TYPE_NAMES[self.type]
 
     def convert(self, value: object) -> Value | None:
         """Return `value` in this argument's type, or `None` if it cannot be one."""
         if not isinstance(value, str | int | float):
             return None
+        if self.choices:
+            choice = str(value).strip().lower()
+            return choice if choice in self.choices else None
         if self.type == "string":
             return None if isinstance(value, bool) else str(value)
         if self.type == "boolean":
@@ -61,10 +74,7 @@ class Tool(NamedTuple):
     def define(self, prefix: str) -> ToolDefinition:
         schema = {
             "type": "object",
-            "properties": {
-                name: {"type": argument.type, "description": argument.description}
-                for name, argument in self.arguments.items()
-            },
+            "properties": {name: argument.schema() for name, argument in self.arguments.items()},
             "required": [name for name, argument in self.arguments.items() if argument.default is None],
             "additionalProperties": False,
         }
@@ -87,55 +97,72 @@ class Tool(NamedTuple):
                 continue
             parsed[name] = argument.convert(value)
             if parsed[name] is None:
-                raise SpillError(wording.wrong_type(name, _TYPE_NAMES[argument.type]))
+                raise SpillError(wording.wrong_type(name, argument.wanted))
         for name, value in parsed.items():
             if value is None:
                 raise SpillError(wording.missing_argument(name, self.arguments[name].description))
         return parsed
 
 
-_LOCATOR = Argument("string", "The locator in the dsh-spill notice.")
+_LOCATOR = Argument("string", "From the dsh-spill notice.")
 
 # Search comes first: it is the cheapest way to an answer, and models favour what they read first.
+# Every request to the model pays for these words, so all four tools together stay under 3 KB of JSON.
 TOOLS = (
     Tool(
         "grep",
-        "Search a saved tool output. Gives numbered lines, or the text around each match in a long line.",
+        "Search a saved tool output with a regex: list the matching lines, count them, or tally the matches.",
         {
             "locator": _LOCATOR,
-            "pattern": Argument("string", "A regular expression (RE2: no lookaround or backreferences)."),
-            "ignore_case": Argument("boolean", "Default false.", False),
-            "literal": Argument("boolean", "Take the pattern as plain text. Default false.", False),
-            "context": Argument("integer", "Lines to show around each match. Default 2.", 2),
-            "byte": Argument("integer", "The offset to search from, to continue a search.", 0),
+            "pattern": Argument("string", "RE2: no lookaround or backreferences."),
+            "ignore_case": Argument("boolean", "", False),
+            "literal": Argument("boolean", "The pattern is plain text.", False),
+            "context": Argument("integer", "Lines around each match. Default 2.", 2),
+            "byte": Argument("integer", "The offset to search from.", 0),
+            "invert": Argument("boolean", "Take the lines that do not match.", False),
+            "output": Argument(
+                "string",
+                "count: how many lines. tally: each distinct match, or first group, with its count,"
+                " most frequent first; ^([^:]+): tallies grep output by file.",
+                "lines",
+                ("lines", "count", "tally"),
+            ),
+            "skip": Argument("integer", "Continues a tally.", 0),
         },
         grep,
     ),
     Tool(
         "read",
-        "Read numbered lines of a saved tool output. Start at a line or a byte, or ask for the tail.",
+        "Read numbered lines of a saved tool output, from a line, a byte or the tail.",
         {
             "locator": _LOCATOR,
-            "line": Argument("integer", "The first line to read. Default 1.", 1),
-            "count": Argument("integer", "The most lines to read. Default 200.", DEFAULT_COUNT),
-            "tail": Argument("integer", "Read this many lines at the end.", 0),
-            "byte": Argument(
-                "integer", "The offset to read from, as inside a long line, or where a tail ends.", 0
-            ),
+            "line": Argument("integer", "The first line. Default 1.", 1),
+            "count": Argument("integer", "The most lines. Default 200.", DEFAULT_COUNT),
+            "tail": Argument("integer", "Read this many last lines.", 0),
+            "byte": Argument("integer", "The offset to read from, or where a tail ends.", 0),
         },
         read,
     ),
     Tool(
         "query",
-        "Run a jq filter on a saved tool output that is JSON or JSON Lines.",
+        "Run jq on a saved tool output, to select, sum or group. It reads JSON, YAML and Python reprs,"
+        " a table (CSV, SQL, aligned) as one object per row, and other text as one string per line.",
         {
             "locator": _LOCATOR,
-            "filter": Argument("string", "A jq filter, such as .items[] | select(.id == 7)"),
-            "slurp": Argument(
-                "boolean", "Give the filter all JSON Lines as one array. Default false.", False
-            ),
-            "byte": Argument("integer", "The offset in the result to show from, to continue a query.", 0),
+            "filter": Argument("string", "Such as select(.id == 7), or with slurp map(.price) | add"),
+            "slurp": Argument("boolean", "Give the filter all rows or lines as one array.", False),
+            "byte": Argument("integer", "Continues a result.", 0),
         },
         query,
+    ),
+    Tool(
+        "find",
+        "Get the passages of a saved tool output that best match a question, when you have no exact pattern.",
+        {
+            "locator": _LOCATOR,
+            "question": Argument("string", "In plain words, with any names you know."),
+            "skip": Argument("integer", "Continues an answer.", 0),
+        },
+        find,
     ),
 )

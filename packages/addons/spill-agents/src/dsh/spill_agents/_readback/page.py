@@ -68,7 +68,8 @@ class Page:
             if reserved > max_bytes // 2 and texts[key] > len(wording.AS_BEFORE):
                 self._kept = self._kept | {key: wording.AS_BEFORE}
                 reserved = size_of(self.call(tail=MAX_NUMBER, byte=MAX_NUMBER))
-        self._room = max_bytes - reserved - _FOOTER_BYTES
+        self._reserved = reserved + _FOOTER_BYTES
+        self._room = max_bytes - self._reserved
 
     @property
     def room(self) -> int:
@@ -76,6 +77,14 @@ class Page:
         if self._room < _LEAST_ROOM:
             raise SpillError(wording.TOO_MANY_CALLS if self._shared else wording.CAP_TOO_SMALL)
         return self._room
+
+    def room_beside(self, *notes: str) -> int:
+        """Return `room`, for an answer whose footer has these notes, which may be longer than usual."""
+        return self.room - max(size_of(wording.footer(*notes, then=" ")) + 1 - _FOOTER_BYTES, 0)
+
+    def room_with(self, footer: str) -> int:
+        """Return `room`, for an answer whose whole footer is known."""
+        return self.room + self._reserved - size_of(footer) - 2
 
     def shrink(self, size: int, excess: int) -> None:
         """Make less room, after an answer of `size` bytes was too long by `excess`."""

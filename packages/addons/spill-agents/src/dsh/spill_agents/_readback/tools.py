@@ -1,10 +1,13 @@
 """`SpillTools`: checks a model's call, opens the artifact if the caller may read it, and runs the tool."""
 
 import inspect
+import logging
 import math
 import re
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any
+from contextlib import AsyncExitStack, aclosing
+from io import BytesIO
+from typing import Any, Literal
 
 from dsh.spill import (
     SessionId,
@@ -19,13 +22,15 @@ from dsh.spill.bridge import run_blocking, run_sync
 from dsh.spill_agents._readback import wording
 from dsh.spill_agents._readback.artifact import Artifact, Entry, IndexCache
 from dsh.spill_agents._readback.budget import Budget
-from dsh.spill_agents._readback.definitions import TOOLS, ToolDefinition
+from dsh.spill_agents._readback.definitions import TOOLS, Tool, ToolDefinition
 from dsh.spill_agents._readback.page import Answer, Limits, Page, size_of
-from dsh.spill_agents._readback.query.run import jq_folder
+from dsh.spill_agents._readback.query.run import has_jq
 from dsh.spill_policy import SpillPolicy
 
+logger = logging.getLogger("dsh.spill_agents")
+
 # The arguments that say where a page starts. The next call repeats all the others.
-_PLACE = ("line", "tail", "byte")
+_PLACE = ("line", "tail", "byte", "skip")
 # What a model copies along with a locator.
 _WRAPPING = " \t\r\n\"'`\u2018\u2019\u201c\u201d<>[](),."
 
@@ -76,6 +81,8 @@ class SpillTools:
             raise ValueError(f"max_seconds must be a positive number, not {max_seconds}")
         if not re.fullmatch(r"[A-Za-z0-9_.-]{0,59}", prefix):
             raise ValueError(f"prefix must be up to 59 letters, digits, dots, dashes or _, not {prefix!r}")
+        if "." in prefix:
+            logger.warning("most model APIs reject a tool name with a dot; use _ or - in prefix %r", prefix)
         for name, function in (("authorize", authorize), ("format_call", format_call)):
             if function is not None and not callable(function):
                 raise TypeError(f"{name} must be a function, not {type(function).__name__}")
@@ -87,7 +94,7 @@ class SpillTools:
         self._prefix = prefix
         self._limits = Limits(max_seconds, max_query_memory, max_query_bytes)
         self._format_call = format_call or wording.tool_call
-        self._can_query = jq_folder() is not None
+        self._can_query = has_jq()
         self._tools = {prefix + tool.name: tool for tool in TOOLS if self._can_query or tool.name != "query"}
         self._definitions = tuple(tool.define(prefix) for tool in self._tools.values())
         self._indexes = IndexCache()
@@ -110,10 +117,24 @@ class SpillTools:
         literal: bool = False,
         context: int = 2,
         byte: int | None = None,
+        invert: bool = False,
+        output: Literal["lines", "count", "tally"] = "lines",
+        skip: int = 0,
         session: SessionId | None = None,
     ) -> str:
-        """Return the lines from offset `byte` on that match an RE2 pattern, with `context` lines around."""
-        options = {"ignore_case": ignore_case, "literal": literal, "context": context, "byte": byte}
+        """Return the lines from offset `byte` on that match an RE2 pattern, with `context` lines around.
+
+        `invert` takes the lines that do not match, without context. `output="count"` gives the number of
+        lines. `"tally"` counts each distinct match, or its first group, most frequent first. `skip` leaves
+        out that many rows of a tally.
+        """
+        options: dict[str, object] = {
+            "ignore_case": ignore_case,
+            "literal": literal,
+            "context": context,
+            "byte": byte,
+        }
+        options |= {"invert": invert, "output": output, "skip": skip}
         return await self.call(
             self._prefix + "grep", {"locator": locator, "pattern": pattern, **options}, session=session
         )
@@ -146,10 +167,28 @@ class SpillTools:
     ) -> str:
         """Return a jq filter's results as lines of JSON, from offset `byte` of that text on.
 
-        The filter runs on each JSON value in the artifact, or with `slurp` on an array of them all.
+        The filter runs on each JSON or YAML value, each row of a table, or each line of other text. With
+        `slurp` it runs on an array of them all.
         """
         arguments = {"locator": locator, "filter": filter, "slurp": slurp, "byte": byte}
         return await self.call(self._prefix + "query", arguments, session=session)
+
+    async def find(
+        self, locator: str, question: str, *, skip: int = 0, session: SessionId | None = None
+    ) -> str:
+        """Return about 4 KB of the passages that best match a question, less the first `skip`."""
+        arguments = {"locator": locator, "question": question, "skip": skip}
+        return await self.call(self._prefix + "find", arguments, session=session)
+
+    async def load(self, locator: str, *, session: SessionId | None = None) -> bytes:
+        """Return all of an artifact's bytes, for a program. No cap applies, and no model is offered this."""
+        async with AsyncExitStack() as cleanup:
+            artifact, whole = await self._open(locator, session, cleanup), BytesIO()
+            async with aclosing(artifact.blocks(0, artifact.size)) as blocks:
+                async for _, data in blocks:
+                    whole.write(data)
+            await artifact.confirm()
+            return whole.getvalue()
 
     async def call(
         self,
@@ -194,7 +233,11 @@ class SpillTools:
             )
         tool = self._tools[name]
         given = tool.parse(arguments)
-        artifact = await self._open(given.pop("locator"), session)
+        async with AsyncExitStack() as cleanup:
+            artifact = await self._open(given.pop("locator"), session, cleanup)
+            return await self._run(tool, artifact, given, batch_size)
+
+    async def _run(self, tool: Tool, artifact: Artifact, given: dict[str, Any], batch_size: int) -> Answer:
         kept = {
             key: value
             for key, value in given.items()
@@ -202,7 +245,9 @@ class SpillTools:
         }
         budget, cap = self._budget, self._budget.cap(batch_size)
         kept = {"locator": artifact.locator, **kept}
-        page = Page(cap, self._limits, self._format_call, name, kept, shared=cap < budget.cap(1))
+        page = Page(
+            cap, self._limits, self._format_call, self._prefix + tool.name, kept, shared=cap < budget.cap(1)
+        )
         try:
             while not budget.fits((answer := await tool.run(artifact, page, **given)).text, batch_size):
                 page.shrink(size_of(answer.text), await run_blocking(budget.excess, answer.text, batch_size))
@@ -212,7 +257,7 @@ class SpillTools:
         await artifact.confirm()
         return answer
 
-    async def _open(self, sent: str, session: SessionId | None) -> Artifact:
+    async def _open(self, sent: str, session: SessionId | None, cleanup: AsyncExitStack) -> Artifact:
         # A locator is opaque and may itself end in a dot or a bracket, so it is first tried as it came.
         locator = SpillLocator(sent)
         try:
@@ -226,7 +271,7 @@ class SpillTools:
             allowed = self._authorize(session, entry.info)
             if not (await allowed if inspect.isawaitable(allowed) else allowed):
                 raise SpillNotFoundError.gone()
-        return Artifact(self._store, locator, entry)
+        return Artifact(self._store, locator, entry, cleanup)
 
     async def _entry(self, locator: SpillLocator) -> Entry:
         return self._indexes.get(locator) or self._indexes.add(locator, await self._store.describe(locator))

@@ -7,13 +7,24 @@ AS_BEFORE = "<as before>"
 EMPTY = "[The output is empty.]"
 GROUP_BREAK = "--"
 NO_MORE_MATCHES = "No more matches."
-MORE_MATCHES = "There are more matches."
+ALL_MATCH = "Every line matches the pattern."
+INVERTED_TALLY = (
+    "A tally lists matches, so it cannot be inverted. Leave invert out, or send output lines or count."
+)
+SKIP_WITHOUT_TALLY = "skip continues a tally. To continue a search, send the byte that its last answer gave."
 MORE_RESULTS = "The result goes on."
 FROM_THE_END = "Lines are numbered from the end: -1 is the last."
 NO_MATCH = "No match."
 NO_JQ = "Queries need the jq extra of dsh-spill-agents, which is not installed. Search with grep instead."
-NO_MORE_RESULTS = "[The result ends before that byte.]"
-NO_RESULT = "[The filter gave no result.]"
+NO_MORE_RESULTS = "The result ends before that byte."
+NO_RESULT = "The filter gave no result."
+PLAIN_LINES = "plain text"
+YAML_TOO_LARGE = (
+    "The output is YAML that nests too deeply, or whose aliases expand too far. Search it with grep instead."
+)
+EMPTY_QUESTION = "The question is empty. Say in a few words what you are looking for."
+NO_PASSAGE = "No passage has those words. Try other words, or a pattern with grep."
+NO_MORE_PASSAGES = "No other passage stands out."
 TOO_MANY_CALLS = "Too many calls share this turn's budget. Send fewer at a time."
 CAP_TOO_SMALL = "The cap on a tool's result leaves no room for an answer; raise it."
 LINE_AND_TAIL = "Send line or tail, not both."
@@ -78,9 +89,8 @@ def send_again(name: str) -> str:
 
 
 def hint(prefix: str, *, query: bool) -> str:
-    return f"Search it with {prefix}grep, or read parts with {prefix}read." + (
-        f" If it is JSON, filter it with {prefix}query." if query else ""
-    )
+    jq = f" run jq with {prefix}query," if query else ""
+    return f"Search or count with {prefix}grep, page with {prefix}read,{jq} or ask {prefix}find."
 
 
 def tool_call(name: str, arguments: Mapping[str, object]) -> str:
@@ -134,6 +144,37 @@ def search_timed_out(seconds: float) -> str:
     return f"The search stopped after {seconds:g} s, before the end. A simpler pattern is faster."
 
 
+def stopped_at(offset: int, seconds: float) -> str:
+    return f"Incomplete: counting stopped after {seconds:g} s, at byte {offset}."
+
+
+def more_matches(lines: int, repeats: int, stopped: int | None) -> str:
+    total = f"{lines + repeats} matches in {_plural(lines, 'line')}" if repeats else _plural(lines, "line")
+    if stopped is not None:
+        return f"There are more matches: {total} before byte {stopped}, where counting stopped."
+    return f"There are more matches: {total} in all."
+
+
+def repeats(matches: int) -> str:
+    return f"That counts lines. With each match in a long line, there are {matches}."
+
+
+def tally_row(count: int, value: str, *, whole: bool) -> str:
+    return f"{count} {value}{'' if whole else '[...]'}"
+
+
+def tally_total(matches: int, distinct: int, shortfall: int) -> str:
+    total = f"{matches} match{'' if matches == 1 else 'es'}"
+    if shortfall:
+        dropped = "too many distinct values to keep, so rare ones were dropped"
+        return f"{total}; {dropped}, and a count may be up to {shortfall} too low."
+    return f"{total}, {distinct} distinct."
+
+
+def _plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
 def reach_tip(reach: int) -> str:
     return f"In a long line, a match of over {reach // 1024} KiB can be missed."
 
@@ -156,8 +197,16 @@ def query_out_of_memory(limit: int) -> str:
     return f"The query was stopped at {limit // 2**20} MiB of memory. Build less, or search with grep."
 
 
-def query_cannot_start(cause: str | None) -> str:
-    return f"The query could not start: {cause}. Search with grep instead."
+def cannot_start(work: str, cause: str | None) -> str:
+    return f"The {work} could not start: {cause}. Use grep instead."
+
+
+def read_as(name: str, unit: str, *, slurp: bool) -> str:
+    """Name a reading other than JSON. `unit` is what each value comes from, or empty if there is only one."""
+    if not unit:
+        return f"Read as {name}."
+    kind = {"line": "string", "row": "record", "document": "value"}[unit]
+    return f"Read as {name}: {f'an array with a {kind}' if slurp else f'one {kind}'} for each {unit}."
 
 
 def query_crashed(status: int) -> str:
@@ -172,8 +221,8 @@ def jq_failed(stage: str, message: str) -> str:
     }[stage].format(message)
 
 
-def records_failed(stage: str, message: str, line: int, count: int) -> str:
-    skipped = f"Skipped line {line}" + (f" and {count - 1} more" if count > 1 else "")
+def records_failed(stage: str, message: str, unit: str, number: int, count: int) -> str:
+    skipped = f"Skipped {unit} {number}" + (f" and {count - 1} more" if count > 1 else "")
     if stage == "parse":
         return f"{skipped}: not JSON. Read or search for those."
-    return f"{skipped}: {message}. The filter runs on each line; slurp gives one array."
+    return f"{skipped}: {message}. The filter runs on each {unit}; slurp gives one array."

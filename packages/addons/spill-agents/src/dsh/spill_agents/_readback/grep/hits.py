@@ -1,4 +1,4 @@
-"""Finds the matches in one block of an artifact, and the text to show with each. No I/O happens here."""
+"""Picks the text to show with each match in one step: its line or a window, and context. It does no I/O."""
 
 import time
 from collections.abc import Iterator
@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 from dsh.spill_agents._readback import wording
 from dsh.spill_agents._readback.artifact import count_newlines
+from dsh.spill_agents._readback.grep.matcher import Matcher
 from dsh.spill_agents._readback.grep.pattern import Pattern, Span
-from dsh.spill_agents._readback.grep.visible import Visible
 from dsh.spill_agents._readback.page import size_of
 from dsh.spill_policy.text import char_start, clip_head, clip_tail, decode
 
 # Context lines lie within this many stored bytes of their match. A block's margins hold at least as many.
 NEAR = 16 * 1024
 # A line that shows in more bytes than this is shown in windows.
-_WIDTH = 1000
+WIDTH = 1000
 
 
 class Row(NamedTuple):
@@ -54,22 +54,19 @@ class Search:
     @cached_property
     def width(self) -> int:
         label = f"{wording.piece(*[self.largest] * 4)}:\n{wording.GROUP_BREAK}\n"
-        return min(_WIDTH, self.room - len(label), self.room // 2)
+        return min(WIDTH, self.room - len(label), self.room // 2)
 
     def size(self, row: Row) -> int:
         return size_of(row.show(self.largest)) + 1
 
 
 class Block:
-    """The `data` at offset `start`, which is the `last` of the artifact or not. It is searched once."""
+    """The visible text of one step. It is searched once."""
 
-    def __init__(self, search: Search, data: bytes, start: int, *, last: bool) -> None:
-        self._search = search
-        self._opens_line = start == 0
-        self._stop = start + len(data)
-        self._visible = Visible(data + b"\n" if last and not data.endswith(b"\n") else data, start)
-        self._text = self._visible.text
-        self._find = search.pattern.searcher(self._text)
+    def __init__(self, search: Search, matcher: Matcher) -> None:
+        self._search, self._matcher = search, matcher
+        self._opens_line, self._visible, self._text = matcher.opens_line, matcher.visible, matcher.text
+        self._find = matcher.find
 
     def hits(self, own: range, cursor: int, deadline: float) -> tuple[list[Hit], bool]:
         """Return the hits that start at the offsets in `own`, and whether they are all.
@@ -77,9 +74,9 @@ class Block:
         They stop once they are more than a page, or after the `deadline`, since each may cost a whole scan.
         What is before offset `cursor` has been dealt with, and is neither searched nor shown again.
         """
-        end = self._visible.index(own.stop) if own.stop < self._stop else len(self._text)
+        start, end = self._matcher.bounds(own, cursor)
         floor = self._visible.index(cursor)
-        match = self._find(max(floor, self._visible.index(own.start)))
+        match = self._find(start)
         hits: list[Hit] = []
         size = line = counted = 0
         while match and match[0] < end:
@@ -137,7 +134,7 @@ class Block:
         rest = text[at : at + 6 * side + 3].partition(b"\n")[0]
         most = len(clip_head(rest, 4 * side))
         if match[1] - at > most:
-            return self._abridged(line, (at, match[1]), floor)
+            return self._two_ends(line, (at, match[1]), floor)
         start = at - len(clip_tail(text[max(at - side - 3, min(floor, at)) : at].rpartition(b"\n")[2], side))
         # An empty match takes a whole window, or there would be one for each character.
         core = match[1] - at if match[1] > match[0] else most
@@ -155,14 +152,16 @@ class Block:
         row = Row(line, ":", decode(text[start:end]), piece)
         return row, start, end + (text[end : end + 1] == b"\n"), following
 
-    def _abridged(self, line: int, match: Span, floor: int) -> tuple[Row, int, int, Span | None]:
+    def _two_ends(self, line: int, match: Span, floor: int) -> tuple[Row, int, int, Span | None]:
         """Do `_window` for a match too long to show: its two ends, and a word of the pattern between them."""
         text, visible = self._text, self._visible
         following = self._find(match[1] + (text[match[1] : match[1] + 1] == b"\n"))
         low = max(text.rfind(b"\n", 0, match[0]) + 1, min(floor, match[0]))
         high = text.find(b"\n", match[1]) % len(text)
         high = max(min(high, char_start(text, following[0])) if following else high, match[1])
-        side = (self._search.width - 2 * len(wording.left_out(self._stop, self._stop))) // 6
+        side = (
+            self._search.width - 2 * len(wording.left_out(self._search.largest, self._search.largest))
+        ) // 6
         spans: list[Span] = []
         for place in sorted({*match, self._search.pattern.landmark(text, match) or match[0]}):
             at = char_start(text, place)

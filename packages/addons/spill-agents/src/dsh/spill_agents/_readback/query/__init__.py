@@ -1,1 +1,5 @@
-"""The query tool: `run` starts and watches a process, in which `child` runs the jq filter."""
+"""The query tool.
+
+`run` starts and watches a process. In it, `child` decides how to read the text, with `yaml_reader` for YAML,
+and `filters` runs jq on the values.
+"""

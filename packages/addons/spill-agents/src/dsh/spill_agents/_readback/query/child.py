@@ -1,152 +1,129 @@
-"""The process that runs one jq filter. It is a script, never imported.
+"""The process that runs one query, under limits on its time and memory.
 
-Standard input holds a line of JSON with the request, and then the document. Standard output gets the
-part of the result that was asked for. A failure is a line of JSON on standard error.
+Standard input holds a line of JSON with the request, and then the artifact. Standard output gets the part of
+the result that was asked for. The last line of standard error is a report, in JSON.
+
+The text is read in the first way that fits: as JSON or JSON Lines, as whatever a preview calls a table or
+JSON, as YAML, or as lines. The readers after the first are imported only if they are needed.
 """
 
 import json
 import os
 import re
-import runpy
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from functools import cached_property
-from itertools import islice
+from contextlib import contextmanager
+from io import StringIO
 from typing import Any
 
-# The filter goes inside brackets, where `import` and `include` are syntax errors. `modulemeta` would load
-# a module too. Results cross as text, since Python's side of the binding rounds large integers, and an
-# error as a list, so that the next value is still run.
-_PROGRAM = """\
-def modulemeta: error({no_modules}); def input: error({no_inputs}); def inputs: input;
-def halt_error: error; def halt_error(status): error;
-try ((
-{filter}
-) | tojson) catch [tostring[:2000]]"""
-_RECORD = r"\{.*\}[ \t\r]*(?=\n|\Z)"
-_BATCH = re.compile(r"(?s:.{1,65536}).*\n?")
+from dsh.spill_agents._readback import _os, wording
+from dsh.spill_agents._readback.query.filters import Filter, count_records, only_records
+
 # Half of a pair, as JavaScript leaves when it cuts an emoji. jq refuses the whole document for it.
 _HALF = r"\\u[dD][89abAB]..(?!\\u[dD][c-fC-F])"
+# An object or an array, and not the `[INFO]`, `[2/9]` or `[12:00:01]` that starts a log.
+_JSON_START = re.compile(
+    r"""\s*+(?:\[\s*+)*+(?:\{\s*+(?:["}]|\Z)|(?<=[\[\s])(?:"|(?:-?[0-9.eE+]++|true|false|null)\s*+,))"""
+)
 
 
-class Run:
-    """A filter's results on a document, and what failed on the way."""
+class Query:
+    """One request, and the state of its answer."""
 
-    def __init__(self, jq: Any, program: Any, slurp: bool) -> None:
-        self._jq, self._program, self._slurp = jq, program, slurp
-        self.failure: dict[str, Any] = {}
+    def __init__(self, request: dict[str, Any], jq_filter: Filter) -> None:
+        self._request, self._filter = request, jq_filter
+        self.reading: dict[str, Any] = {}
+        """How the text was read, unless as JSON."""
+        self.output = b""
 
-    @cached_property
-    def _parser(self) -> Any:
-        return self._jq.compile("empty")
+    def answer(self, text: str) -> None:
+        jq = self._filter
+        starts_like_json = _JSON_START.match(text)
+        if only_records(text) and "\n" in text.rstrip():
+            return self._take(jq.on_json_lines(text))
+        records = count_records(text) if "\n" in text.strip() else 0
+        # A large document is parsed only once, by the filter itself.
+        if (starts_like_json and not records) or jq.parses(text):
+            self._take(jq.on_json(text))
+            if jq.failure.get("stage") != "parse":
+                return None
+        elif records > 1 and 2 * records >= text.count("\n"):
+            return self._take(jq.on_json_lines(text))
+        if records:
+            self._take(jq.on_json_lines(text))
+            # The filter may be meant for a log that only happens to hold some JSON.
+            if starts_like_json or self.output or jq.failure.get("stage") != "run":
+                return None
+        if not starts_like_json and not self._as_yaml(text):
+            self._as_lines(text)
+        return None
 
-    def results(self, document: str) -> Iterator[str]:
-        if self._slurp:
-            yield from self._on(document, 0)
-            if self.failure.get("stage") == "parse" and _has_records(document):
-                self.failure = {}
-                lines = enumerate(document.split("\n"), 1)
-                yield from self._on(
-                    "\n".join(line for number, line in lines if self._parses(line, number)), 0
-                )
-        # A document that is spread over lines can hold one that looks like a record.
-        elif _has_records(document) and (_only_records(document) or not self._parses(document)):
-            number = 1
-            for batch in _BATCH.finditer(document):
-                yield from self._on_lines(batch[0], number)
-                number += batch[0].count("\n")
-        else:
-            yield from self._on(document, 0)
+    def _as_yaml(self, text: str) -> bool:
+        with _importing():
+            from dsh.spill_agents._readback.query.yaml_reader import read_yaml
 
-    def _on_lines(self, batch: str, first: int) -> Iterator[str]:
-        """Run on the lines at once, which is faster, and if any fails, go on a line at a time."""
-        done = 0
-        if _only_records(batch):
-            with suppress(ValueError):
-                for result in self._program.input_text(batch):
-                    if not isinstance(result, str):
-                        break
-                    done += 1
-                    yield result
-                else:
-                    return
-        lines = enumerate(batch.split("\n"), first)
-        yield from islice((result for number, line in lines for result in self._on(line, number)), done, None)
+            documents = read_yaml(text)
+        if documents is not None:
+            self._take_values("YAML", "document", documents)
+        return documents is not None
 
-    def _on(self, text: str, line: int) -> Iterator[str]:
-        try:
-            for result in self._program.input_text(text, slurp=self._slurp):
-                if isinstance(result, str):
-                    yield result
-                else:
-                    self._fail("run", result[0], line)
-        except ValueError as error:
-            self._fail("parse", str(error), line)
+    def _as_lines(self, text: str) -> None:
+        lines = (line.rstrip("\r\n") for line in StringIO(text, newline="\n"))
+        self._take_values(wording.PLAIN_LINES, "line", map(json.encoder.encode_basestring, lines))
 
-    def _parses(self, text: str, line: int = 0) -> bool:
-        try:
-            self._parser.input_text(text).all()
-        except ValueError as error:
-            if line:
-                self._fail("parse", str(error), line)
-            return False
-        return True
+    def _take_values(self, name: str, unit: str, values: Iterable[str]) -> None:
+        single = isinstance(values, list) and len(values) == 1
+        self.reading = {"name": name, "unit": "" if single else unit}
+        self._take(self._filter.on_json(next(iter(values))) if single else self._filter.on_values(values))
 
-    def _fail(self, stage: str, message: str, line: int) -> None:
-        """Count a failure, and keep the first. The filter's own comes before a line that is not JSON."""
-        count = self.failure.get("count", 0) + 1
-        if not self.failure or (stage, self.failure["stage"]) == ("run", "parse"):
-            self.failure = {"stage": stage, "message": message[:2000], "line": line}
-        self.failure["count"] = count
+    def _take(self, results: Iterable[str]) -> None:
+        """Run the filter as far as the request needs, in place of any earlier run."""
+        self._filter.failure = {}
+        skip, length, output = self._request["start"], self._request["length"], bytearray()
+        for result in results:
+            line = result.encode() + b"\n"
+            output += line[skip : skip + length - len(output)]
+            skip = max(skip - len(line), 0)
+            if len(output) == length:
+                break
+        self.output = bytes(output)
 
 
-def _has_records(text: str) -> bool:
-    """Tell whether there are several lines, and one looks like a whole object."""
-    return bool(re.match(rf"{_RECORD}\s+\S", text) or re.search(rf"\n{_RECORD}", text))
-
-
-def _only_records(text: str) -> bool:
-    return bool(re.match(_RECORD, text)) and not re.search(r"\n[^{\r\n]", text)
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Let a reader load its modules. No filter runs meanwhile."""
+    _os.allow_files(True)
+    try:
+        yield
+    finally:
+        _os.allow_files(False)
 
 
 def main() -> None:
     request = json.loads(sys.stdin.buffer.readline())
-    sys.path.append(request["jq_folder"])
-    import jq
-
-    posix = runpy.run_path(os.path.join(os.path.dirname(__file__), "_posix.py"))
-    posix["confine"](request["seconds"], request["memory"])
-    texts = {name: json.dumps(request[name]) for name in ("no_modules", "no_inputs")}
+    os.environ.clear()
+    _os.limit_this_process(request["seconds"], request["memory"])
+    _os.allow_files(False)
     try:
-        run = Run(jq, jq.compile(_PROGRAM.format(filter=request["filter"], **texts)), request["slurp"])
+        jq_filter = Filter(request["filter"], slurp=request["slurp"])
     except ValueError as error:
-        failure = {"stage": "compile", "message": str(error)[:2000]}
+        report = {"failure": {"stage": "compile", "message": str(error)[:2000]}}
     else:
-        results = run.results(_document(request["escape"]))
-        _write(results, request["start"], request["length"])
-        failure = run.failure
+        query = Query(request, jq_filter)
+        try:
+            query.answer(_text(request["escape"]))
+        except OverflowError as error:
+            jq_filter.failure = {"stage": "read", "message": str(error)}
+        sys.stdout.buffer.write(query.output)
+        report = {"failure": jq_filter.failure, "reading": query.reading}
     sys.stdout.flush()
-    print(json.dumps(failure), file=sys.stderr, flush=True)
+    print("\n" + json.dumps(report), file=sys.stderr, flush=True)
     # Freeing a large document takes seconds.
-    os._exit(request["failed"] if failure else 0)
+    os._exit(0)
 
 
-def _document(escape: str) -> str:
+def _text(escape: str) -> str:
     text = re.sub(escape.encode(), b"", sys.stdin.buffer.read()).decode(errors="replace")
     if re.search(_HALF, text):
         text = re.sub(rf"(\\\\)|{_HALF}", lambda match: match[1] or "\ufffd", text)
     return text.removeprefix("\ufeff")
-
-
-def _write(results: Iterable[str], skip: int, length: int) -> None:
-    for result in results:
-        line = result.encode() + b"\n"
-        length -= sys.stdout.buffer.write(line[skip : skip + length])
-        skip = max(skip - len(line), 0)
-        if length == 0:
-            return
-
-
-if __name__ == "__main__":
-    main()

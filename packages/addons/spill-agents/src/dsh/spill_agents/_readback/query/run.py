@@ -1,38 +1,47 @@
-"""Running a jq filter in a process that can be killed, since jq holds the GIL and cannot be interrupted."""
+"""Runs a query in a process that can be killed, since jq holds the GIL and cannot be interrupted.
 
-import asyncio
+A query waits for its turn, copies the artifact to a temporary file, and starts `child` on that file. So the
+time limit leaves out the wait and a slow store, and the running query needs nothing from an event loop.
+"""
+
 import importlib.util
 import json
 import math
 import re
 import subprocess
-import sys
-import tempfile
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing, suppress
-from pathlib import Path
-from typing import IO
+from contextlib import suppress
+from typing import Any, BinaryIO
 
 from dsh.spill import SpillError
-from dsh.spill_agents._readback import wording
-from dsh.spill_agents._readback.artifact import BLOCK, Artifact, in_order
+from dsh.spill.bridge import run_blocking
+from dsh.spill_agents._readback import _os, wording
+from dsh.spill_agents._readback.artifact import Artifact
 from dsh.spill_agents._readback.page import Answer, Limits, Page
+from dsh.spill_agents._readback.process import start_child
+from dsh.spill_agents._readback.turns import Turns
 from dsh.spill_policy.text import ESCAPE, char_start, clip_head, decode, encode
 
-_SCRIPT = Path(__file__).with_name("child.py")
-_FILTER_FAILED = 5
+_CHILD = f"{__package__}.child"
 # The rest of a character that a range cuts.
 _CHAR = 3
-# One lock for the process, so that all queries together stay within one memory limit.
-_ONE_AT_A_TIME = threading.Lock()
+# One query at a time in the process, so that all together stay within one memory limit. A turn can be taken
+# over while its child still runs, so that has a lock too.
+_QUERIES = Turns(1)
+_one_child = threading.Lock()
 
 
-def jq_folder() -> str | None:
-    """Return the folder that jq is imported from, or `None` if it is not installed."""
-    spec = importlib.util.find_spec("jq")
-    return str(Path(spec.origin).parent) if spec and spec.origin else None
+def _forget_child() -> None:
+    global _one_child
+    _one_child = threading.Lock()
+
+
+_os.at_fork(lambda: None, lambda: None, _forget_child)
+
+
+def has_jq() -> bool:
+    return importlib.util.find_spec("jq") is not None
 
 
 async def query(artifact: Artifact, page: Page, *, filter: str, slurp: bool, byte: int) -> Answer:
@@ -49,37 +58,34 @@ async def query(artifact: Artifact, page: Page, *, filter: str, slurp: bool, byt
         "length": page.room + 3 * _CHAR,
         "seconds": math.ceil(limits.seconds) + 1,
         "memory": limits.query_memory,
-        "jq_folder": jq_folder(),
-        "no_modules": wording.NO_MODULES,
-        "no_inputs": wording.NO_INPUTS,
         "escape": ESCAPE.pattern.decode(),
-        "failed": _FILTER_FAILED,
     }
-    status, output, errors = await page.once(
-        lambda: _run(artifact, json.dumps(request).encode() + b"\n", limits.seconds)
-    )
+    output, report = await page.once(lambda: _run(artifact, json.dumps(request).encode() + b"\n", limits))
+    reading = report.get("reading") or {}
+    note = wording.read_as(reading["name"], reading["unit"], slurp=slurp) if reading else ""
+    failure = _explain(report["failure"], reading, filter) if report["failure"] else ""
     skipped = char_start(output, byte - first)
     data = output[skipped:]
-    shown = clip_head(data, page.room)
+    shown = clip_head(data, max(page.room_beside(note, failure), 4))
     if shown != data:
         shown = shown[: shown.rfind(b"\n") + 1] or shown
-        footer = wording.footer(wording.MORE_RESULTS, then=page.call(byte=first + skipped + len(shown)))
+        footer = wording.footer(note, wording.MORE_RESULTS, then=page.call(byte=first + skipped + len(shown)))
         return page.answer([decode(shown).removesuffix("\n")], footer)
     text = decode(data).removesuffix("\n")
-    if status == 0:
-        return Answer(text or (wording.NO_MORE_RESULTS if byte else wording.NO_RESULT))
-    failure = _explain(status, errors, limits, filter)
+    if not text and failure:
+        raise SpillError(f"{note} {failure}".lstrip())
     if not text:
-        raise SpillError(failure)
-    return page.answer([text], wording.footer(failure), 2)
+        return Answer(wording.footer(note, wording.NO_MORE_RESULTS if byte else wording.NO_RESULT))
+    if note or failure:
+        return page.answer([text], wording.footer(note, failure), 2 if failure else 0)
+    return Answer(text)
 
 
-def _explain(status: int, errors: bytes, limits: Limits, filter: str) -> str:
-    if status != _FILTER_FAILED:
-        starved = b"cannot allocate memory" in errors or b"MemoryError" in errors
-        return wording.query_out_of_memory(limits.query_memory) if starved else wording.query_crashed(status)
-    failure = json.loads(errors.splitlines()[-1])
-    stage, message = failure["stage"], failure["message"]
+def _explain(failure: dict[str, Any], reading: dict[str, str], filter: str) -> str:
+    stage: str = failure["stage"]
+    message: str = failure["message"]
+    if stage == "read":
+        return message
     if stage == "compile" and "'" in filter and "INVALID_CHARACTER" in message:
         return wording.SINGLE_QUOTES
     if stage == "compile":
@@ -90,49 +96,42 @@ def _explain(status: int, errors: bytes, limits: Limits, filter: str) -> str:
         elif "unexpected ')'" in message and ")" not in filter:
             message = wording.UNFINISHED
     message = decode(clip_head(encode(" ".join(message.removeprefix("parse error: ").split())), 100))
-    if failure.get("line"):
-        return wording.records_failed(stage, message, failure["line"], failure["count"])
+    if failure.get("number"):
+        unit = reading.get("unit", "line")
+        return wording.records_failed(stage, message, unit, failure["number"], failure["count"])
     return wording.jq_failed(stage, message)
 
 
-async def _run(artifact: Artifact, request: bytes, seconds: float) -> tuple[int, bytes, bytes]:
-    """Return the process's status, output and errors.
-
-    Its input is fetched into a file first. So the time limit leaves out a slow store, and the running query
-    needs nothing from an event loop, which a synchronous query that waits for its turn may be blocking.
-    """
+async def _run(artifact: Artifact, request: bytes, limits: Limits) -> tuple[bytes, dict[str, Any]]:
+    """Return the child's output and its report."""
+    await artifact.take_turn(_QUERIES)
     abandoned = threading.Event()
-    # A thread of its own keeps a waiting query from taking one that the store needs.
-    thread = ThreadPoolExecutor(1, thread_name_prefix="dsh-spill-query")
-    file = tempfile.TemporaryFile()  # noqa: SIM115
     try:
-        await asyncio.wrap_future(thread.submit(file.write, request))
-        fetched = in_order(lambda at: artifact.fetch(at, at + BLOCK), range(0, artifact.size, BLOCK))
-        async with aclosing(fetched) as blocks:
-            async for block in blocks:
-                await asyncio.wrap_future(thread.submit(file.write, block))
-        return await asyncio.wrap_future(thread.submit(_supervise, file, seconds, abandoned))
+        file = artifact.temporary_file()
+        file.write(request)
+        await artifact.copy_to(file)
+        status, output, errors = await run_blocking(_supervise, file, limits.seconds, abandoned)
     except OSError as error:
-        raise SpillError(wording.query_cannot_start(error.strerror)) from error
+        raise SpillError(wording.cannot_start("query", error.strerror)) from error
     finally:
         abandoned.set()
-        thread.submit(file.close)
-        thread.shutdown(wait=False)
+    if status == 0:
+        return output, json.loads(errors.splitlines()[-1])
+    if b"cannot allocate memory" in errors or b"MemoryError" in errors:
+        raise SpillError(wording.query_out_of_memory(limits.query_memory))
+    if b"No module named 'yaml'" in errors:
+        raise SpillError(wording.NO_JQ)
+    raise SpillError(wording.query_crashed(status))
 
 
-def _supervise(file: IO[bytes], seconds: float, abandoned: threading.Event) -> tuple[int, bytes, bytes]:
-    file.flush()
-    file.seek(0)
-    command = [sys.executable, "-I", "-S", str(_SCRIPT)]
-    pipe = subprocess.PIPE
-    with (
-        _ONE_AT_A_TIME,
-        subprocess.Popen(command, stdin=file, stdout=pipe, stderr=pipe, env={}, cwd="/") as jq,
-    ):
-        deadline = time.monotonic() + seconds
-        while time.monotonic() < deadline and not abandoned.is_set():
-            with suppress(subprocess.TimeoutExpired):
-                output, errors = jq.communicate(timeout=0.05)
-                return jq.returncode, output, errors
-        jq.kill()
+def _supervise(file: BinaryIO, seconds: float, abandoned: threading.Event) -> tuple[int, bytes, bytes]:
+    with _one_child:
+        if not abandoned.is_set():
+            with start_child(_CHILD, file, subprocess.PIPE, subprocess.PIPE) as child:
+                deadline = time.monotonic() + seconds
+                while time.monotonic() < deadline and not abandoned.is_set():
+                    with suppress(subprocess.TimeoutExpired):
+                        output, errors = child.communicate(timeout=0.05)
+                        return child.returncode, output, errors
+                child.kill()
     raise SpillError(wording.query_timed_out(seconds))

@@ -1,0 +1,85 @@
+"""What a query makes of text that is not plain JSON."""
+
+import json
+
+import pytest
+
+from dsh.spill import SpillError
+from dsh.spill_agents import SpillTools
+
+
+@pytest.fixture
+def read(shelf):
+    """Return a function that gives a text's values, and the answer's note on how it was read."""
+
+    async def values(text):
+        result, _, note = (await SpillTools(shelf).query(shelf.put(text), ".", slurp=True)).partition("\n")
+        return json.loads(result), note
+
+    return values
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        (
+            "# pods\nitems:\n- name: a\n  port: 80\n- name: b\n",
+            [{"items": [{"name": "a", "port": 80}, {"name": "b"}]}],
+        ),
+        ("---\na: 1\n---\na: 2.5\n---\n", [{"a": 1}, {"a": 2.5}]),
+        (
+            "\ufeffon: no\r\nid: 007\r\nat: 12:30\r\nday: 2026-01-02\r\nok: true\r\nnone:\r\n",
+            [{"on": "no", "id": "007", "at": "12:30", "day": "2026-01-02", "ok": True, "none": None}],
+        ),
+        ("a: &a {x: 1}\nb:\n  <<: *a\n  y: !Ref z\n", [{"a": {"x": 1}, "b": {"x": 1, "y": "z"}}]),
+        ("a: !!python/object/apply:builtins.len [[1]]\n", [{"a": [[1]]}]),
+    ],
+    ids=["nested", "documents", "plain values", "merge and tag", "python tag"],
+)
+async def test_yaml_is_read_as_data(text, values, read):
+    found, note = await read(text)
+    assert found == values
+    assert "Read as YAML" in note
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)),
+        "a: &a\n  b: *a\n",
+        "---\na: " + "[" * 50_000 + "]" * 50_000,
+    ],
+    ids=["aliases", "cycle", "depth"],
+)
+async def test_yaml_that_would_explode_is_refused(text, read):
+    with pytest.raises(SpillError, match="aliases expand too far"):
+        await read(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "INFO: started\nERROR: failed\nINFO: stopped",
+        "src/a.py:3: import os\nsrc/b.py:9: import re",
+        "[INFO] started\n\n[2/9] linking",
+        "[2026-01-02 10:00:00] started\n[2026-01-02 10:00:01] stopped",
+        "[1] first\n[2] second",
+        "404 not found\n500 failed",
+        'a\fb\u2028c "quoted" \\\nd',
+    ],
+    ids=range(7),
+)
+async def test_any_other_text_is_its_lines(text, read):
+    assert await read(text.replace("\n", "\r\n") + "\r\n") == (
+        text.split("\n"),
+        "[Read as plain text: an array with a string for each line.]",
+    )
+
+
+async def test_a_log_with_some_json_in_it_is_read_as_the_filter_expects(shelf):
+    tools, locator = (
+        SpillTools(shelf),
+        shelf.put('GET /a 500\n{"a": 1}\nGET /b 200\nok\n{"a": 2}\nGET /c 200\ndone\n'),
+    )
+    assert (await tools.query(locator, ".a")).startswith("1\n2\n[Skipped line 1 and 4 more: not JSON")
+    assert (await tools.query(locator, 'select(test("500"))')).startswith('"GET /a 500"\n[Read as plain text')
