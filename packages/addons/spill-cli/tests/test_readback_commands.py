@@ -1,10 +1,10 @@
-"""`dsh-spill grep`, `read`, `query` and `cat`, as a shell runs them."""
+"""`dsh-spill find`, `grep`, `read`, `query` and `cat`, as a shell runs them."""
 
 import json
 import os
-import pty
 import re
 import subprocess
+import sys
 
 import pytest
 
@@ -70,6 +70,34 @@ async def test_a_query_continues_with_exact_commands(save):
     assert rows_of_every_page("query", "-s", '.[]."the id"', locator) == list(map(str, ids))
 
 
+@pytest.mark.parametrize(
+    ("arguments", "output", "status"),
+    [
+        (["grep", "-c", ",5"], "2\n", 0),
+        (["grep", "-c", "nothing"], "0\n", 1),
+        (["grep", "-vc", "^/a"], "2\n", 0),
+        (["grep", "-v", "^/a"], "1:path,status\n3:/b,503\n[No more matches.]\n", 0),
+        (["grep", "--tally", r"^(/\w)"], "2 /a\n1 /b\n[3 matches, 2 distinct.]\n", 0),
+    ],
+)
+async def test_grep_inverts_counts_and_tallies(arguments, output, status, save):
+    done = dsh_spill(*arguments, await save("path,status\n/a,200\n/b,503\n/a,500\n"))
+    assert (done.stdout.decode(), done.returncode) == (output, status)
+
+
+async def test_a_tally_continues_with_exact_commands(save):
+    locator = await save("".join(f"value-{n}\n" for n in range(200)))
+    assert rows_of_every_page("grep", "--tally", ".+", locator) == [f"1 value-{n}" for n in range(200)]
+
+
+async def test_find_prints_the_passage_and_its_line(save):
+    locator = await save("Nothing to see.\n\n" * 900 + "The VAT is rounded down.\n\n" + "The end.\n\n" * 900)
+    done = dsh_spill("find", "how is the VAT rounded?", locator)
+    assert done.returncode == 0
+    assert b"The VAT is rounded down." in done.stdout
+    assert dsh_spill("find", "zebra", locator).returncode == 1
+
+
 async def test_the_default_store_needs_no_option(save, monkeypatch):
     monkeypatch.delenv("DSH_SPILL_STORE")
     locator = await save("a\nb\nc\n", root=None)
@@ -89,7 +117,8 @@ async def test_grep_exits_as_grep_does(pattern, status, save):
     [
         (["read", "LOCATOR", "--line", "9"], "The last line is 1"),
         (["read", "LOCATOR", "--line", "1", "--tail", "1"], "does not go with"),
-        (["query", ".", "LOCATOR"], "not JSON"),
+        (["query", ".a", "LOCATOR"], "Read as plain text"),
+        (["grep", "--tally", "-v", "a", "LOCATOR"], "does not go with"),
         (["grep", "a", "elsewhere"], "not from this store"),
         (["cat", "LOCATORx"], "expired or miscopied"),
     ],
@@ -112,7 +141,10 @@ async def test_cat_is_quiet_when_its_reader_leaves(save):
     assert (done.stdout, done.stderr) == (b"line\n", b"")
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pty")
 async def test_a_terminal_is_shown_control_codes_as_text(save):
+    import pty
+
     locator = await save("\x1b]0;title\x07\ttext\n")
     ours, theirs = pty.openpty()
     try:

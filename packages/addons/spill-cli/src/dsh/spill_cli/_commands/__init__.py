@@ -14,6 +14,7 @@ from dsh.spill_cli._errors import UsageError, exit_on_closed_pipe
 _COMMANDS = {
     "run": "_commands.capture",
     "pipe": "_commands.capture",
+    "find": "_commands.readback",
     "grep": "_commands.readback",
     "read": "_commands.readback",
     "query": "_commands.readback",

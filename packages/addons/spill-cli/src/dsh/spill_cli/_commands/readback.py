@@ -1,7 +1,5 @@
-"""The commands that read an artifact back: `grep`, `read`, `query` and `cat`."""
+"""The commands that read an artifact back: `find`, `grep`, `read`, `query` and `cat`."""
 
-import asyncio
-import shlex
 import sys
 from collections.abc import Mapping
 from typing import Any, cast
@@ -9,14 +7,30 @@ from typing import Any, cast
 import click
 
 from dsh.spill import SpillLocator, SpillReader
+from dsh.spill.bridge import run_sync
 from dsh.spill_agents import SpillTools
 from dsh.spill_cli._commands.options import cap_option, store_option
+from dsh.spill_cli._invocation import command_line
 from dsh.spill_cli._os import print_bytes
 from dsh.spill_cli._store import open_store, portable
 from dsh.spill_cli._terminal import printable
 
-_OPERANDS = ("pattern", "filter", "locator")
+_OPERANDS = ("question", "pattern", "filter", "locator")
 _CAT_BYTES = 4 * 1024 * 1024
+
+
+@click.command()
+@click.argument("question")
+@click.argument("locator")
+@click.option("--skip", type=click.IntRange(0), help="Leave out this many of the best passages.")
+@store_option
+@cap_option
+def find(**arguments: Any) -> int:
+    """Print the passages that best match a question.
+
+    The status is 0 if there are any, 1 if there are none, and 2 after an error.
+    """
+    return _answer("find", **arguments)
 
 
 @click.command()
@@ -25,17 +39,23 @@ _CAT_BYTES = 4 * 1024 * 1024
 @click.option("-i", "--ignore-case", is_flag=True, help="Ignore case, in any script.")
 @click.option("-F", "--literal", is_flag=True, help="Take PATTERN as plain text.")
 @click.option("-C", "--context", type=click.IntRange(0), help="Lines around each match.  [default: 2]")
+@click.option("-v", "--invert", is_flag=True, help="Take the lines that do not match, without context.")
+@click.option("-c", "--count", is_flag=True, help="Print the number of lines.")
+@click.option("--tally", is_flag=True, help="Count each distinct match, or its first group.")
 @click.option("--byte", type=int, help="The offset to search from.")
+@click.option("--skip", type=click.IntRange(0), help="Leave out this many rows of a tally.")
 # Typed from habit, and already how this command behaves.
 @click.option("-n", "-E", "habit", is_flag=True, hidden=True, expose_value=False)
 @store_option
 @cap_option
-def grep(**arguments: Any) -> int:
+def grep(count: bool, tally: bool, **arguments: Any) -> int:
     """Search an artifact for an RE2 pattern.
 
     The status is 0 if a line matched, 1 if none did, and 2 after an error.
     """
-    return _answer("grep", **arguments)
+    if tally and (count or arguments["invert"]):
+        raise click.UsageError("--tally does not go with --count or --invert")
+    return _answer("grep", output="tally" if tally else "count" if count else "lines", **arguments)
 
 
 @click.command()
@@ -56,12 +76,15 @@ def read(**arguments: Any) -> int:
 @click.command()
 @click.argument("filter")
 @click.argument("locator")
-@click.option("-s", "--slurp", is_flag=True, help="Give FILTER all the JSON values as one array.")
+@click.option("-s", "--slurp", is_flag=True, help="Give FILTER all values, rows or lines as one array.")
 @click.option("--byte", type=click.IntRange(0), help="The offset in the result to print from.")
 @store_option
 @cap_option
 def query(**arguments: Any) -> int:
-    """Run a jq filter on an artifact of JSON or JSON Lines."""
+    """Run a jq filter on JSON, YAML, a table or lines.
+
+    A table gives one object for each row, and any other text one string for each line.
+    """
     return _answer("query", **arguments)
 
 
@@ -76,7 +99,7 @@ def cat(locator: SpillLocator, location: str | None) -> None:
         for start in range(0, (await store.describe(locator)).bytes, _CAT_BYTES):
             print_bytes(await store.read_range(locator, start, _CAT_BYTES))
 
-    asyncio.run(copy())
+    run_sync(copy())
 
 
 def _answer(command: str, location: str | None, max_inline_bytes: int, **arguments: object) -> int:
@@ -93,7 +116,7 @@ def _answer(command: str, location: str | None, max_inline_bytes: int, **argumen
         prefix="",
         format_call=lambda name, given: _command_line(name, {**settings, **given}),
     )
-    answer = asyncio.run(tools.answer(command, arguments))
+    answer = run_sync(tools.answer(command, arguments))
     text = answer.text
     if sys.stdout.isatty():
         text = "".join(char if char in "\t\n" else printable(char) for char in text)
@@ -102,12 +125,14 @@ def _answer(command: str, location: str | None, max_inline_bytes: int, **argumen
 
 
 def _command_line(command: str, arguments: Mapping[str, str | int | bool]) -> str:
-    words = ["dsh-spill", command]
+    words = [command]
     for name, value in arguments.items():
-        if name not in _OPERANDS and value is not False:
+        if name == "output":
+            words.append(f"--{value}")
+        elif name not in _OPERANDS and value is not False:
             option = "--" + name.replace("_", "-")
             words += [option] if value is True else [option, str(value)]
     operands = [str(arguments[name]) for name in _OPERANDS if name in arguments]
     if any(operand.startswith("-") for operand in operands):
         words.append("--")
-    return shlex.join(words + operands)
+    return command_line(words + operands)
