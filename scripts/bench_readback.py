@@ -12,12 +12,10 @@ index, so their later reads cost what their first does. deepagents and strands-a
 are told the line numbers. Only strands-agents takes a regular expression. Its reader is
 `ContextOffloader`'s, which is deprecated, but whose successor runs the same search code.
 
-Memory is the peak that Python allocates, which leaves out RE2's own, at most 8 MiB for a pattern. The stall
-is the median over the rounds of the longest delay to a 1 ms timer on the same event loop.
+`bench_search.py` measures counts, tallies, `find` and memory.
 """
 
 import asyncio
-import statistics
 import subprocess
 import tempfile
 import warnings
@@ -34,23 +32,21 @@ from strands import Agent, ToolContext
 from strands.models import Model
 from strands.vended_plugins.context_offloader import ContextOffloader, FileStorage
 
+from bench_search import LITERAL, failing_log
 from benchlib import (
     SIZES,
     Action,
-    longest_stall_ms,
     median_seconds,
-    peak_mib,
     print_machine,
     print_table,
     request,
-    sample_log,
 )
 from dsh.spill_agents import SpillTools
 from dsh.spill_local import LocalSpillStore
 
 OURS, RIPGREP = "dsh-spill", "ripgrep"
 PEERS = ("deepagents", "pydantic-ai-harness", "strands-agents")
-LITERAL, CASE_BLIND = "linker FAILED", "error|fail(ed|ure)"
+CASE_BLIND = "error|fail(ed|ure)"
 COUNT = 200
 # Room for 200 lines, which the peers also return whole.
 MAX_BYTES = 32_768
@@ -69,13 +65,6 @@ class SilentModel(Model):
 
     def get_config(self) -> dict[str, Any]:
         return {}
-
-
-def failing_log(size: int) -> list[str]:
-    lines = sample_log(size).splitlines()
-    for failure in range(10):
-        lines[len(lines) * (2 * failure + 1) // 20] = f"step {failure}: {LITERAL}"
-    return lines
 
 
 async def save(store: LocalSpillStore, text: str) -> str:
@@ -183,36 +172,6 @@ async def time_case(expected: str, actions: Mapping[str, Action], rounds: int) -
     ]
 
 
-async def first_call(store: LocalSpillStore, tool: str, arguments: Mapping[str, object]) -> str:
-    return await SpillTools(store).call(tool, arguments)
-
-
-async def footprints(store: LocalSpillStore) -> list[list[str]]:
-    log = "\n".join(failing_log(SIZES["100 MB"]))
-    texts = {
-        "100 MB log": log,
-        "50 MB in one line": log[:50_000_000].replace("\n", " "),
-        "50 MB coloured, CRLF": log[:50_000_000].replace("INFO", "\x1b[32mINFO\x1b[0m").replace("\n", "\r\n"),
-    }
-    rows = []
-    for name, text in texts.items():
-        locator = await save(store, text)
-        calls: dict[str, tuple[str, dict[str, object]]] = {
-            "read at 90%": ("spill_read", {"byte": len(text) * 9 // 10}),
-            "tail": ("spill_read", {"tail": COUNT}),
-            "search, rare hits": ("spill_grep", {"pattern": r"step \d+: \w+", "ignore_case": True}),
-            "search, a full page": ("spill_grep", {"pattern": "INFO"}),
-        }
-        for call, (tool, arguments) in calls.items():
-            action = partial(first_call, store, tool, {"locator": locator, **arguments})
-            seconds = (await median_seconds({call: action}, 3))[call]
-            stall = statistics.median([await longest_stall_ms(action) for _ in range(3)])
-            rows.append(
-                [name, call, f"{seconds * 1000:.1f}", f"{await peak_mib(action):.1f}", f"{stall:.1f}"]
-            )
-    return rows
-
-
 async def main() -> None:
     print_machine()
     rows = []
@@ -222,9 +181,6 @@ async def main() -> None:
                 rows.append([label, name, *await time_case(expected, actions, 15 if size < 10**8 else 5)])
     times = [f"{name} (ms)" for name in (OURS, *PEERS, RIPGREP)]
     print_table(["size", "task", *times, "best peer / ours", "ours / ripgrep"], rows)
-    with tempfile.TemporaryDirectory() as folder:
-        rows = await footprints(LocalSpillStore(folder))
-    print_table(["artifact", "call", "time (ms)", "extra memory (MiB)", "loop stall (ms)"], rows)
 
 
 if __name__ == "__main__":
