@@ -4,6 +4,7 @@ import os
 import random
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -86,7 +87,10 @@ async def test_a_locator_opens_nothing_but_an_artifact(name, arguments, policy, 
         await tools.read(str(path))
         path.unlink()
     linked.symlink_to(outside)
-    os.mkfifo(piped)
+    if sys.platform == "win32":  # It has no FIFO, so a directory stands in.
+        piped.mkdir()
+    else:
+        os.mkfifo(piped)
     record = next(kept.parent.glob(f".{kept.name[:16]}*"))
     for locator in (
         outside,

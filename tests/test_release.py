@@ -64,7 +64,7 @@ def public_modules(clone):
     for source in clone.glob("packages/*/*/src"):
         for path in source.rglob("*.py"):
             name = ".".join(path.relative_to(source).with_suffix("").parts).removesuffix(".__init__")
-            if "._" not in name and "__all__" in path.read_text():
+            if "._" not in name:
                 found[name] = path
     assert {"dsh.spill", "dsh.spill_policy.text", "dsh.spill_agents.openai_agents"} < set(found)
     return found
@@ -117,7 +117,9 @@ def test_a_definition_that_moves_to_another_file_is_still_compared(tagged):
 
 
 def exports(path):
-    return ast.literal_eval(re.search(r"^__all__ = (\[.*?\])", path.read_text(), re.M | re.S)[1])
+    match = re.search(r"^__all__ = (\[.*?\])", path.read_text(), re.M | re.S)
+    assert match, f"{path} is a public module with no __all__, so the API check would pass over it"
+    return ast.literal_eval(match[1])
 
 
 def test_removing_a_name_from_any_public_module_fails_the_api_check(tagged, public_modules):
