@@ -24,9 +24,11 @@ class Text:
     """JSON is saved apart from the plain text beside it, so that it can be queried."""
 
     @classmethod
-    def from_json(cls, value: object, rebuild: Callable[[str], object] = str) -> Self:
-        """Return a structured value as JSON. A part that has no JSON form becomes its `str()`."""
-        return cls(json.dumps(value, ensure_ascii=False, default=str), rebuild, is_json=True)
+    def from_json(
+        cls, value: object, rebuild: Callable[[str], object] = str, *, default: Callable[[Any], object] = str
+    ) -> Self:
+        """Return a structured value as JSON. `default` converts a part that has no JSON form."""
+        return cls(json.dumps(value, ensure_ascii=False, default=default), rebuild, is_json=True)
 
 
 Channels: TypeAlias = Mapping[str, Sequence[Any]]

@@ -1,0 +1,53 @@
+"""Translates a request's tool results into the texts that `bound_history` takes, and its notes back.
+
+All the text of a result is one entry. A note takes the place of the first text block, and the other text
+blocks go. Images and the rest of the result stay.
+"""
+
+import logging
+from collections.abc import Sequence
+from typing import Generic
+
+from dsh.spill_agents.adapter._shape import Output, Shape, Text
+from dsh.spill_policy import ToolCall
+
+logger = logging.getLogger("dsh.spill_agents")
+
+
+class Clearing(Generic[Output]):
+    """The steps around `bound_history`. `entries` is its input."""
+
+    def __init__(self, results: Sequence[tuple[ToolCall, Output]], shape: Shape[Output]) -> None:
+        self._outputs, self._shape = [output for _, output in results], shape
+        self.entries = [(call, self._text(call, output)) for call, output in results]
+
+    def as_sent(self, index: int, text: str) -> str:
+        if not text or type(self._shape).as_sent is Shape.as_sent:
+            return text
+        return "\n".join(self._shape.as_sent(self._with_text(index, text)))
+
+    def finish(self, texts: Sequence[str]) -> list[Output]:
+        return [self._with_text(index, text) for index, text in enumerate(texts)]
+
+    def _text(self, call: ToolCall, output: Output) -> str:
+        try:
+            channels = self._shape.split(output).values()
+        except Exception:
+            logger.warning("could not measure the output of %r", call.tool_name, exc_info=True)
+            return ""
+        return "\n".join(block.text for blocks in channels for block in blocks if isinstance(block, Text))
+
+    def _with_text(self, index: int, text: str) -> Output:
+        output = self._outputs[index]
+        if text == self.entries[index][1]:
+            return output
+        pending = [text]
+        channels = {
+            channel: [
+                block.rebuild(pending.pop()) if isinstance(block, Text) else block
+                for block in blocks
+                if pending or not isinstance(block, Text)
+            ]
+            for channel, blocks in self._shape.split(output).items()
+        }
+        return self._shape.join(output, channels)
