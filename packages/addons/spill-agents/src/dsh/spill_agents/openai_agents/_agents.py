@@ -18,6 +18,7 @@ from agents import (
     ModelResponse,
     RunContextWrapper,
     Tool,
+    TResponseInputItem,
 )
 
 from dsh.spill_agents.adapter import Adapter, Authorize
@@ -129,16 +130,27 @@ class _Copier:
 
 
 class _Hooks(AgentHooks[Any]):
-    """Runs the agent's own hooks, and records the calls of each turn, which a guardrail cannot see."""
+    """Runs the agent's own hooks, bounds the history of each request, and records each turn."""
 
     def __init__(self, guard: Guard, theirs: AgentHooks[Any]) -> None:
         self._guard, self._theirs = guard, theirs
         for name in dir(_Hooks):
-            if name.startswith("on_") and name != "on_llm_end":
+            if name.startswith("on_") and not name.startswith("on_llm_"):
                 setattr(self, name, getattr(theirs, name))
+
+    async def on_llm_start(
+        self,
+        context: RunContextWrapper[Any],
+        agent: Agent[Any],
+        system_prompt: str | None,
+        input_items: list[TResponseInputItem],
+    ) -> None:
+        # The SDK makes this list for one request and then sends it, so editing it changes nothing stored.
+        await self._guard.runs.bound_history(context, input_items)
+        await self._theirs.on_llm_start(context, agent, system_prompt, input_items)
 
     async def on_llm_end(
         self, context: RunContextWrapper[Any], agent: Agent[Any], response: ModelResponse
     ) -> None:
         await self._theirs.on_llm_end(context, agent, response)
-        self._guard.note_turn(context, response.output)
+        self._guard.runs.note_turn(context, response.output)

@@ -7,9 +7,8 @@ shells have no guardrails, so the function that runs them is wrapped.
 import copy
 import inspect
 import json
-import weakref
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from agents import (
@@ -31,9 +30,11 @@ from agents import (
 )
 from agents.tool_context import ToolContext
 
-from dsh.spill import SessionId, SpillError
+from dsh.spill import SpillError
 from dsh.spill_agents import ToolDefinition
 from dsh.spill_agents.adapter import Adapter, Shape, tool_call
+from dsh.spill_agents.openai_agents._items import field, from_program
+from dsh.spill_agents.openai_agents._runs import Runs
 from dsh.spill_agents.openai_agents._shapes import FunctionOutput, PlainOutput, ShellOutput
 
 _Guardrail = TypeVar("_Guardrail", ToolInputGuardrail[Any], ToolOutputGuardrail[Any])
@@ -42,30 +43,18 @@ _Guardrail = TypeVar("_Guardrail", ToolInputGuardrail[Any], ToolOutputGuardrail[
 _DONE = "_dsh_spill_done"
 
 
-@dataclass
-class _Run:
-    turns: dict[str, Sequence[Any]] = field(default_factory=dict)
-    """For each call id, all the calls of that turn."""
-    originals: dict[str, object] = field(default_factory=dict)
-    """By call id, the whole outputs that a `tool_use_behavior` function has yet to get."""
-
-
 class Guard:
     """Applies one adapter to tools, for any number of agents and runs."""
 
     def __init__(self, adapter: Adapter[RunContextWrapper[Any]]) -> None:
         self._adapter = adapter
-        self._runs: dict[int, _Run] = {}
-
-    def note_turn(self, context: RunContextWrapper[Any], output: Sequence[Any]) -> None:
-        calls = [item for item in output if item.type.endswith("_call") and getattr(item, "call_id", None)]
-        self._run(context).turns.update({call.call_id: calls for call in calls})
+        self.runs = Runs(adapter)
 
     def restore(self, context: RunContextWrapper[Any], result: FunctionToolResult) -> FunctionToolResult:
         """Return the result with its whole output."""
         raw = result.run_item and result.run_item.raw_item
         call_id = str(raw.get("call_id")) if isinstance(raw, dict) else ""
-        return replace(result, output=self._run(context).originals.pop(call_id, result.output))
+        return replace(result, output=self.runs.of(context).originals.pop(call_id, result.output))
 
     def read_back_tools(self, present: Sequence[Tool]) -> list[Tool]:
         """Return the read-back tools that are not among `present`."""
@@ -80,21 +69,41 @@ class Guard:
             return tool
         tool = copy.copy(tool)
         setattr(tool, _DONE, True)
+        extract = getattr(tool, "custom_data_extractor", None)
+        if extract and isinstance(tool, FunctionTool | CustomTool):
+            tool.custom_data_extractor = self._with_whole_output(extract)
         if isinstance(tool, FunctionTool):
-            tool.tool_input_guardrails = list(
-                map(self._bounding_rejections, tool.tool_input_guardrails or ())
-            )
-            theirs = map(self._bounding_rejections, tool.tool_output_guardrails or ())
-            tool.tool_output_guardrails = [*theirs, self._guardrail(FunctionOutput(tool))]
+            keep = bool(extract)
+            tool.tool_input_guardrails = [
+                self._bounding_rejections(g, False) for g in tool.tool_input_guardrails or ()
+            ]
+            theirs = [self._bounding_rejections(g, keep) for g in tool.tool_output_guardrails or ()]
+            tool.tool_output_guardrails = [*theirs, self._guardrail(FunctionOutput(tool), keep)]
         elif isinstance(tool, CustomTool):
-            tool.on_invoke_tool = self._executor(tool.name, tool.on_invoke_tool)
+            tool.on_invoke_tool = self._executor(tool.name, tool.on_invoke_tool, bool(extract))
         elif isinstance(tool, ShellTool | LocalShellTool) and tool.executor is not None:
-            tool.executor = self._executor(tool.name, tool.executor)
+            tool.executor = self._executor(tool.name, tool.executor, False)
         return tool
 
-    def _guardrail(self, shape: FunctionOutput) -> ToolOutputGuardrail[Any]:
+    def _with_whole_output(self, extract: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        """Wrap a `custom_data_extractor`, which the SDK calls with the output that the model gets."""
+
+        def run(data: Any) -> Any:
+            context = data.tool_context
+            originals, is_function = self.runs.of(context).originals, isinstance(data.tool, FunctionTool)
+            if context.tool_call_id not in originals:
+                return extract(data)
+            whole = originals[context.tool_call_id]
+            # A `tool_use_behavior` function gets it next.
+            if not (is_function and callable(context.agent.tool_use_behavior)):
+                del originals[context.tool_call_id]
+            return extract(replace(data, output=whole if is_function else str(whole)))
+
+        return run
+
+    def _guardrail(self, shape: FunctionOutput, keep: bool) -> ToolOutputGuardrail[Any]:
         async def run(data: ToolOutputGuardrailData) -> ToolGuardrailFunctionOutput:
-            bounded = await self._bound_function_output(data, data.output, shape)
+            bounded = await self._bound_function_output(data, data.output, shape, keep)
             if bounded is data.output:
                 return ToolGuardrailFunctionOutput.allow()
             # The SDK takes the message for the output, so a list of text and images works too.
@@ -102,31 +111,31 @@ class Guard:
 
         return ToolOutputGuardrail(run, name="dsh-spill")
 
-    def _bounding_rejections(self, guardrail: _Guardrail) -> _Guardrail:
+    def _bounding_rejections(self, guardrail: _Guardrail, keep: bool) -> _Guardrail:
         # A rejection's message goes to the model, and then our own guardrail does not run.
         async def run(data: Any) -> ToolGuardrailFunctionOutput:
             verdict = await guardrail.run(data)
             if verdict.behavior["type"] != "reject_content":
                 return verdict
-            bounded = await self._bound_function_output(data, verdict.behavior["message"], FunctionOutput())
+            bounded = await self._bound_function_output(
+                data, verdict.behavior["message"], FunctionOutput(), keep
+            )
             return ToolGuardrailFunctionOutput.reject_content(bounded, verdict.output_info)
 
         return replace(guardrail, guardrail_function=run, name=guardrail.get_name())
 
     async def _bound_function_output(
-        self, data: ToolInputGuardrailData, output: Any, shape: FunctionOutput
+        self, data: ToolInputGuardrailData, output: Any, shape: FunctionOutput, keep: bool
     ) -> Any:
         context = data.context
-        call_id, run = context.tool_call_id, self._run(context)
+        call_id, run = context.tool_call_id, self.runs.of(context)
         turn = run.turns.get(call_id, [context.tool_call])
-        if _from_program(context.tool_call) or _final_call_id(data.agent, turn) == call_id:
+        if from_program(context.tool_call) or _final_call_id(data.agent, turn) == call_id:
             return output
-        bounded = await self._bound(context, context.tool_name, call_id, output, shape)
-        if bounded is not output and callable(data.agent.tool_use_behavior):
-            run.originals[call_id] = output
-        return bounded
+        keep = keep or callable(data.agent.tool_use_behavior)
+        return await self._bound(context, context.tool_name, call_id, output, shape, keep)
 
-    def _executor(self, name: str, execute: Callable[..., Any]) -> Callable[..., Any]:
+    def _executor(self, name: str, execute: Callable[..., Any], keep: bool) -> Callable[..., Any]:
         """Wrap a tool that has no guardrails: a custom tool, which gets a context, or a shell."""
 
         async def run(first: Any, *rest: Any) -> Any:
@@ -139,23 +148,40 @@ class Guard:
                 output = await output if inspect.isawaitable(output) else output
             except Exception as error:
                 # The SDK sends the model an exception's message.
-                bounded = await self._bound(context, name, call_id, error, PlainOutput())
+                bounded = await self._bound(context, name, call_id, error, PlainOutput(), False)
                 if bounded is error:
                     raise
                 raise RuntimeError(bounded) from error
             shape = ShellOutput() if isinstance(output, ShellResult) else PlainOutput()
-            return await self._bound(context, name, call_id, output, shape)
+            return await self._bound(context, name, call_id, output, shape, keep)
 
         return run
 
     async def _bound(
-        self, context: RunContextWrapper[Any], name: str, call_id: str, output: Any, shape: Shape[Any]
+        self,
+        context: RunContextWrapper[Any],
+        name: str,
+        call_id: str,
+        output: Any,
+        shape: Shape[Any],
+        keep: bool,
     ) -> Any:
-        turn = self._run(context).turns.get(call_id, ())
-        if any(call.call_id == call_id and _from_program(call) for call in turn):
+        """Bound an output. With `keep`, the whole of it is held for the user's code."""
+        run = self.runs.of(context)
+        made = next((call for call in run.turns.get(call_id, ()) if call.call_id == call_id), None)
+        if from_program(made):
             return output
-        call = tool_call(self._session(context), name, call_id, sum(not _from_program(c) for c in turn))
-        return await self._adapter.bound(call, output, shape, is_error=isinstance(output, Exception))
+        session, arguments = self.runs.session(context), _arguments(context, made)
+        bounded = await self._adapter.bound(
+            tool_call(session, name, call_id, run.batch_size(call_id), arguments),
+            output,
+            shape,
+            is_error=isinstance(output, Exception),
+            conversation=self.runs.conversation(context),
+        )
+        if keep and bounded is not output:
+            run.originals[call_id] = output
+        return bounded
 
     def _read_back_tool(self, definition: ToolDefinition) -> FunctionTool:
         async def run(context: ToolContext[Any], arguments: str) -> str:
@@ -165,8 +191,11 @@ class Guard:
                 parsed = None
             if not isinstance(parsed, dict):
                 return "Error: Send the arguments as one JSON object."
+            session, size = self.runs.session(context), self.runs.of(context).batch_size(context.tool_call_id)
             try:
-                return await self._adapter.tools.call(definition.name, parsed, session=self._session(context))
+                return await self._adapter.tools.call(
+                    definition.name, parsed, session=session, batch_size=size
+                )
             except SpillError as error:
                 return f"Error: {error}"
 
@@ -179,25 +208,16 @@ class Guard:
             is_enabled=lambda context, agent: self._adapter.readable,
         )
 
-    def _session(self, context: RunContextWrapper[Any]) -> SessionId | None:
-        config = context.run_config if isinstance(context, ToolContext) else None
-        return self._adapter.session(context, config and config.group_id)
-
-    def _run(self, context: RunContextWrapper[Any]) -> _Run:
-        # Each call gets a new context, but all the contexts of one run share their `usage`.
-        key = id(context.usage)
-        if key not in self._runs:
-            self._runs[key] = _Run()
-            weakref.finalize(context.usage, self._runs.pop, key)
-        return self._runs[key]
-
 
 class _ReadBackTool(FunctionTool):
     _dsh_spill_done = True
 
 
-def _from_program(call: Any) -> bool:
-    return getattr(getattr(call, "caller", None), "type", None) == "program"
+def _arguments(context: RunContextWrapper[Any], call: Any) -> Any:
+    if isinstance(context, ToolContext):
+        return context.tool_arguments
+    action = field(call, "action")
+    return {"command": field(action, "commands") or field(action, "command")}
 
 
 def _final_call_id(agent: Agent[Any], turn: Sequence[Any]) -> str | None:
