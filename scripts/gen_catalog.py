@@ -36,7 +36,7 @@ PAGES = {
     "mcp.md": ("spill_agents.fastmcp", "spill_agents.mcp"),
     "read-back.md": ("spill_agents",),
     "frameworks.md": tuple(
-        f"spill_agents.{name}" for name in ("langchain", "pydantic_ai", "openai_agents", "strands")
+        f"spill_agents.{name}" for name in ("langchain", "pydantic_ai", "openai_agents", "strands", "adk")
     ),
     "s3.md": ("spill_s3",),
 }

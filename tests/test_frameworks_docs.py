@@ -8,6 +8,8 @@ import agents
 import pydantic_ai
 import pytest
 from agents.testing import ScriptedModel, assistant_message, function_call
+from google.adk.models import BaseLlm, LlmResponse
+from google.genai.types import Content, Part
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
 from pydantic_ai.models.test import TestModel as PydanticModel
@@ -35,6 +37,13 @@ class StrandsModel(Model):
         yield {"messageStop": {"stopReason": "tool_use" if first else "end_turn"}}
 
 
+class AdkModel(BaseLlm):
+    async def generate_content_async(self, llm_request, stream=False):
+        first = len(llm_request.contents) == 1
+        part = Part.from_function_call(name="build_log", args={}) if first else Part(text="Yes.")
+        yield LlmResponse(content=Content(role="model", parts=[part]))
+
+
 # For each snippet, by a line in it: a model, and where the run leaves the tool's result.
 FRAMEWORKS = {
     "SpillMiddleware(policy)": (
@@ -51,7 +60,11 @@ FRAMEWORKS = {
         lambda: ScriptedModel([[function_call("build_log", {}, call_id="1")], [assistant_message("Yes.")]]),
         lambda names: names["result"].to_input_list()[2]["output"],
     ),
-    "SpillPlugin(policy)": (
+    "InMemoryRunner(": (
+        lambda: AdkModel(model="scripted"),
+        lambda names: names["result"][1].get_function_responses()[0].response["result"],
+    ),
+    "from strands import": (
         StrandsModel,
         lambda names: names["agent"].messages[2]["content"][0]["toolResult"]["content"][0]["text"],
     ),
