@@ -1,4 +1,4 @@
-"""What all four adapters promise."""
+"""What every adapter promises."""
 
 import json
 import subprocess
@@ -7,29 +7,26 @@ import sys
 import pytest
 
 from dsh.spill import SpillContext
+from dsh.spill_agents.adk import SpillPlugin as AdkPlugin
 from dsh.spill_agents.langchain import SpillMiddleware
 from dsh.spill_agents.pydantic_ai import SpillCapability
 from dsh.spill_agents.strands import SpillPlugin
 from dsh.spill_policy import SpillPolicy
 
+from .hosts.base import read_back
+
 CAP = 16_384
-READ_BACK = {"spill_read", "spill_grep", "spill_query"}
 EXTRAS = {
     "langchain": ("langchain", "langchain"),
     "pydantic_ai": ("pydantic_ai", "pydantic-ai"),
     "openai_agents": ("agents", "openai-agents"),
     "strands": ("strands", "strands"),
+    "adk": ("google.adk", "adk"),
 }
 
 
-def read_back(tool, **arguments):
-    return lambda results: [(tool, {"locator": results[0].locators[0], **arguments})]
-
-
-@pytest.mark.parametrize("sync", [False, True], ids=["async", "sync"])
-@pytest.mark.parametrize("name", EXTRAS)
-async def test_the_model_finds_the_answer_in_two_megabytes(make_host, name, sync, log):
-    run = await make_host(name, sync).run({"logs": log}, ["logs"], read_back("spill_grep", pattern="attic"))
+async def test_the_model_finds_the_answer_in_two_megabytes(host_in_each_mode, log):
+    run = await host_in_each_mode.run({"logs": log}, ["logs"], read_back("spill_grep", pattern="attic"))
     preview, answer = run.results
     assert len(log) > 2_000_000
     assert preview.size <= CAP
@@ -49,7 +46,8 @@ async def test_each_oversized_result_is_reported_once(host, events, log):
     ]
     assert [seen.locators for seen in run.results] == [[], *([event.refs[0].locator] for event in events)]
     assert len(log) <= events[0].bytes_in < 1.1 * len(log)
-    assert (events[0].bytes_out, events[0].error) == (run.results[1].size, None)
+    assert run.results[1].size <= events[0].bytes_out <= CAP
+    assert events[0].error is None
 
 
 async def test_a_failed_save_is_reported(host, events, broken_store, log):
@@ -60,8 +58,9 @@ async def test_a_failed_save_is_reported(host, events, broken_store, log):
 
 
 async def test_a_result_at_the_cap_is_untouched(host, artifacts):
-    run = await host.run({"exact": "x" * CAP, "over": "x" * (CAP + 1)}, ["exact"], ["over"])
-    assert run.results[0].text == "x" * CAP
+    exact = "x" * (CAP - len(host.wrapping))
+    run = await host.run({"exact": exact, "over": exact + "x"}, ["exact"], ["over"])
+    assert run.results[0].text == exact
     assert run.results[1].size <= CAP
     assert len(artifacts()) == 1
 
@@ -105,16 +104,16 @@ async def test_a_lone_surrogate_is_spilled_without_a_crash(host):
 
 async def test_parallel_calls_share_the_turn_budget(host):
     policy = host.new_policy(max_turn_bytes=40_000)
-    run = await host.run({"page": "word\n" * 3_200}, ["page"] * 20, ["page"], policy=policy)
+    run = await host.run({"page": "word " * 3_200}, ["page"] * 20, ["page"], policy=policy)
     *flood, alone = run.results
     assert len({seen.locators[0] for seen in flood}) == 20
     assert sum(seen.size for seen in flood) <= 40_000
-    assert alone.text == "word\n" * 3_200
+    assert alone.text == "word " * 3_200
 
 
 async def test_read_back_answers_are_not_spilled_again(host, artifacts):
-    # The turn budget is below one page, so an answer that went through the policy would be spilled.
-    policy = host.new_policy(max_turn_bytes=2_048)
+    # The default cap sizes a page, and the tool's own cap would spill one that went through the policy.
+    policy = host.new_policy(per_tool={"spill_read": {"max_inline_bytes": 2_048}})
     text = "\n".join(letter * 20_000 for letter in "abcde")
     steps = [read_back("spill_read", line=line) for line in (1, 2)]
     _, first, second = (await host.run({"wide": text}, ["wide"], *steps, policy=policy)).results
@@ -139,7 +138,7 @@ async def test_a_tool_that_only_shares_our_name_is_bounded(host, log):
     assert "the attic" in run.results[1].text
 
 
-@pytest.mark.parametrize("name", ["langchain", "openai_agents", "strands"])
+@pytest.mark.parametrize("name", ["langchain", "openai_agents", "strands", "adk"])
 async def test_the_agents_own_tool_keeps_its_name_and_is_bounded(make_host, name, log, caplog):
     run = await make_host(name).run({"spill_read": log}, ["spill_read"])
     assert run.results[0].saved == log
@@ -155,7 +154,7 @@ async def test_skip_tools_exempts_a_tool(host, log):
 async def test_the_notice_names_only_tools_that_the_agent_has_and_search_first(host, log):
     run = await host.run({"logs": log}, ["logs"])
     hint = run.results[0].text.rpartition(run.results[0].locators[0])[2]
-    assert set(run.tools) == {"logs", *READ_BACK}
+    assert set(run.tools) == {"logs", *host.read_back_names}
     assert 0 <= hint.find("spill_grep") < hint.find("spill_read")
 
 
@@ -183,7 +182,7 @@ async def test_the_tools_come_and_go_with_a_contexts_store(host, store, log):
         return [("spill_grep", {"locator": results[1].locators[0], "pattern": "attic"})]
 
     run = await host.run(tools, ["provide"], ["logs"], grep, ["release"], policy=host.new_policy(context))
-    assert [set(names) >= READ_BACK for names in run.offers] == [False, True, True, True, False]
+    assert [set(names) >= host.read_back_names for names in run.offers] == [False, True, True, True, False]
     assert "the attic" in run.results[2].text
 
 
@@ -241,6 +240,7 @@ async def test_the_session_comes_from_the_framework_or_the_override(host, store,
         ("pydantic_ai", lambda ctx: ctx.conversation_id + "!"),
         ("openai_agents", lambda context: context.run_config.group_id + "!"),
         ("strands", lambda agent: agent.session_id + "!"),
+        ("adk", lambda context: context.session.id + "!"),
     ],
 )
 async def test_a_session_function_gets_the_frameworks_context(make_host, store, log, name, find):
@@ -270,7 +270,7 @@ async def test_authorize_keeps_a_made_up_session_to_itself(host, log):
     assert "the attic" in bearer.results[0].text
 
 
-@pytest.mark.parametrize("adapter", [SpillMiddleware, SpillCapability, SpillPlugin])
+@pytest.mark.parametrize("adapter", [SpillMiddleware, SpillCapability, SpillPlugin, AdkPlugin])
 def test_bad_options_are_refused_at_once(adapter, store):
     with pytest.raises(TypeError, match=r"must be a SpillPolicy\(store\)"):
         adapter(store)

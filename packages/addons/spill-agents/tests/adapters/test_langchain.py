@@ -1,16 +1,26 @@
 import json
 
 import pytest
-from langchain.agents.middleware import wrap_tool_call
+from langchain.agents.middleware import (
+    LLMToolSelectorMiddleware,
+    before_model,
+    wrap_model_call,
+    wrap_tool_call,
+)
 from langchain.tools import ToolRuntime, tool
+from langchain_core.language_models.fake_chat_models import FakeListChatModel
 from langchain_core.messages import HumanMessage, RemoveMessage, ToolMessage
+from langchain_core.runnables import RunnableLambda
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.types import Command
+
+from .hosts.base import Recording, pages, read_back
 
 CAP = 16_384
 
 
-@pytest.fixture(params=[False, True], ids=["async", "sync"])
+@pytest.fixture(params=["async", "sync"])
 def host(request, make_host):
     return make_host("langchain", request.param)
 
@@ -145,7 +155,7 @@ async def test_what_later_middleware_redacts_is_never_saved(make_host, log):
         message = handler(request)
         return message.model_copy(update={"content": message.content.replace("attic", "*****")})
 
-    run = await make_host("langchain", True).run({"logs": log}, ["logs"], agent={"middleware": [redact]})
+    run = await make_host("langchain", "sync").run({"logs": log}, ["logs"], agent={"middleware": [redact]})
     assert run.results[0].saved == log.replace("attic", "*****")
 
 
@@ -155,3 +165,79 @@ async def test_records_that_only_look_like_blocks_are_bounded_and_saved_as_json(
     [seen] = (await host.run({"listing": records}, ["listing"])).results
     assert seen.size <= CAP
     assert json.loads(seen.saved) == records
+
+
+class Selector(FakeListChatModel):
+    def with_structured_output(self, schema, **options):
+        return RunnableLambda(lambda messages: {"tools": self.responses})
+
+
+@pytest.mark.parametrize("place", ["before", "middleware"])
+@pytest.mark.parametrize("chosen", [["logs"], ["logs", "spill_grep"]])
+async def test_a_tool_selector_cannot_drop_the_tools_that_a_notice_names(host, log, place, chosen):
+    agent = {place: [LLMToolSelectorMiddleware(model=Selector(responses=chosen))]}
+    run = await host.run(
+        {"logs": log, "other": "ok"}, ["logs"], read_back("spill_grep", pattern="attic"), agent=agent
+    )
+    assert sorted(run.offers[0]) == chosen
+    assert sorted(run.offers[1]) == sorted(["logs", *host.read_back_names])
+    assert "the attic" in run.results[1].text
+
+
+async def test_middleware_can_still_take_every_tool_away(make_host, log):
+    @wrap_model_call
+    def answer_now(request, handler):
+        return handler(request.override(tools=[]) if len(request.messages) > 1 else request)
+
+    run = await make_host("langchain", "sync").run(
+        {"logs": log}, ["logs"], agent={"middleware": [answer_now]}
+    )
+    assert run.results[0].locators
+    assert run.tools == []
+
+
+async def test_what_tools_and_middleware_add_as_the_user_is_not_the_task(host, store, log):
+    def add(runtime):
+        messages = [ToolMessage("ok", tool_call_id=runtime.tool_call_id), HumanMessage("Here is a web page.")]
+        return Command(update={"messages": messages})
+
+    @before_model
+    def remind(state, runtime):
+        marks = {"lc_source": "reminder"} if len(state["messages"]) == 1 else {}
+        return {"messages": [HumanMessage("Remember to keep your answers short.", additional_kwargs=marks)]}
+
+    policy, task = Recording(store), "Which item was served from the attic?"
+    options = {"native": [returning(add)], "agent": {"middleware": [remind]}}
+    await host.run({"logs": log}, ["make"], ["logs"], policy=policy, prompts=[task], **options)
+    assert [call.task for call in policy.calls] == [task]
+
+
+async def test_a_message_after_a_return_direct_result_is_the_persons(host, store, log):
+    direct = host.tool("report", host._function("a report"))
+    direct.return_direct = True
+    policy, prompts = (
+        Recording(store),
+        ["Give me the report for this week.", "Which item came from the attic?"],
+    )
+    await host.run({"logs": log}, ["report"], ["logs"], native=[direct], policy=policy, prompts=prompts)
+    assert [call.task for call in policy.calls] == prompts[1:]
+
+
+async def test_checkpoints_hold_no_notes(host):
+    saver, policy = InMemorySaver(), host.new_policy(max_history_bytes=8_192)
+    run = await host.run(
+        {"page": pages()}, *[["page"]] * 4, policy=policy, session="chat", agent={"checkpointer": saver}
+    )
+    saved = str([entry.checkpoint for entry in saver.list(None)])
+    assert "Full text: " in run.results[0].text
+    assert "the code of page 0" in saved
+    assert "Full text: " not in saved
+
+
+async def test_a_session_function_gets_a_tool_runtime_for_the_history_too(host, store, artifacts):
+    def find(runtime):
+        return runtime.config["configurable"]["thread_id"] + "!"
+
+    policy = host.new_policy(max_history_bytes=8_192)
+    await host.run({"page": pages()}, *[["page"]] * 3, policy=policy, session="chat", session_id=find)
+    assert (await store.describe(str(artifacts()[0]))).owner.session_id == "chat!"

@@ -19,6 +19,8 @@ from openai.types.responses.response_output_item import LocalShellCall, Program
 
 from dsh.spill_agents.openai_agents import with_spill
 
+from .hosts.base import Recording, pages, read_first_note
+
 CAP = 16_384
 
 
@@ -299,7 +301,7 @@ async def test_a_clone_with_other_tools_is_bounded_once(host, logs, log, artifac
     agent = with_spill(Agent("main", model=host.model(script)), host.policy)
     await Runner.run(agent.clone(tools=[logs]).clone(name="again"), "go")
     assert script.results[0].saved == log
-    assert sorted(script.tools) == ["logs", "spill_grep", "spill_query", "spill_read"]
+    assert sorted(script.tools) == sorted(["logs", *host.read_back_names])
     assert len(artifacts()) == 1
 
 
@@ -370,3 +372,98 @@ async def test_an_input_guardrails_rejection_is_bounded(host, log):
 async def test_a_set_is_saved_as_json(host):
     [seen] = (await host.run({"ids": set(range(9000))}, ["ids"])).results
     assert sorted(json.loads(seen.saved)) == list(range(9000))
+
+
+@pytest.mark.parametrize("decides", [False, True])
+async def test_a_custom_data_extractor_gets_the_whole_value(host, rows, decides):
+    got = []
+
+    def decide(context, results):
+        got.append(results[0].output)
+        return agents.ToolsToFinalOutputResult(False)
+
+    tool = host.tool("rows", lambda: rows, custom_data_extractor=lambda data: {"n": len(data.output["rows"])})
+    run = await host.run({}, ["rows"], native=[tool], agent={"tool_use_behavior": decide} if decides else {})
+    assert run.outcome.new_items[1].custom_data == {"n": 5_000}
+    assert run.results[0].size <= CAP
+    assert got == [rows] * decides
+
+
+async def test_a_custom_tools_extractor_gets_the_whole_text(host, store, log):
+    def custom(id):
+        return ResponseCustomToolCall(type="custom_tool_call", call_id=id, name="sql", input="select")
+
+    tool = agents.CustomTool(
+        "sql",
+        "Runs SQL.",
+        lambda context, text: log,
+        custom_data_extractor=lambda data: {"n": len(data.output)},
+    )
+    policy = Recording(store)
+    run = await host.run({}, [("", custom)], native=[tool], policy=policy)
+    assert run.outcome.new_items[1].custom_data == {"n": len(log)}
+    assert run.results[0].saved == log
+    assert policy.calls[0].arguments == {"input": "select"}
+
+
+def test_the_two_private_attributes_that_we_use_are_still_there(host):
+    # The SDK has no public way to either, so the extra's upper bound rises only while this holds.
+    class Page(pydantic.BaseModel):
+        text: str
+
+    target = Agent("target")
+    assert handoff(target)._agent_ref() is target
+    adapter = host.tool("page", lambda: None, output_type=Page)._output_type_adapter
+    assert adapter.validate_python({"text": "a"}) == Page(text="a")
+
+
+async def test_a_shells_commands_are_its_arguments(host, store, log):
+    policy = Recording(store)
+    await host.run(
+        {}, [("", shell_call)], native=[agents.ShellTool(executor=lambda request: log)], policy=policy
+    )
+    assert policy.calls[0].arguments == {"command": ["make"]}
+
+
+async def test_a_message_after_a_final_tool_result_is_the_persons(host, store, log):
+    policy, prompts = (
+        Recording(store),
+        ["Give me the report for this week.", "Which item came from the attic?"],
+    )
+    agent = {"tool_use_behavior": {"stop_at_tool_names": ["report"]}}
+    await host.run(
+        {"report": "ok", "logs": log}, ["report"], ["logs"], policy=policy, prompts=prompts, agent=agent
+    )
+    assert [call.task for call in policy.calls] == prompts[1:]
+
+
+async def test_a_cleared_shell_result_keeps_each_outcome(host):
+    page, failed = pages(), agents.ShellCallOutcome(type="exit", exit_code=2)
+    commands = [agents.ShellCommandOutput(""), agents.ShellCommandOutput(page(), "no rule", failed)]
+    shell = agents.ShellTool(executor=lambda request: agents.ShellResult(commands))
+    policy = host.new_policy(max_history_bytes=8_192)
+    steps = [("", shell_call)], ["page"], ["page"], read_first_note
+    run = await host.run({"page": page}, *steps, native=[shell], policy=policy)
+    sent = run.outcome.last_agent.model.calls[-1].input[2]["output"]
+    assert [(command["stderr"], command["outcome"]["exit_code"]) for command in sent] == [("", None), ("", 2)]
+    assert run.results[0].size < 500
+    assert "the code of page 0" in run.results[-1].text
+
+
+@pytest.mark.parametrize("mode", ["async", "stream"])
+async def test_a_session_stores_no_notes_and_a_run_configs_model_and_filter_still_apply(make_host, mode):
+    host, filtered = make_host("openai_agents", mode), []
+    script = host.script(*[["page"]] * 3, [], ["page"])
+    agent = Agent("main", tools=[host.tool("page", pages())])
+    agent = with_spill(agent, host.new_policy(max_history_bytes=8_192))
+    config = agents.RunConfig(
+        model=host.model(script), call_model_input_filter=lambda data: filtered.append(1) or data.model_data
+    )
+    session = agents.SQLiteSession("chat")
+    for prompt in ("go", "go on"):
+        await host._run_once(agent, prompt, {"session": session, "run_config": config})
+    stored = host.results(await session.get_items())
+    session.close()
+    assert [seen.size > 4_000 for seen in script.results] == [False, False, False, True]
+    assert [seen.size for seen in stored] == [4_096] * 4
+    assert len(filtered) == 6

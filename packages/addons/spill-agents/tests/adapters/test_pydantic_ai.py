@@ -5,14 +5,17 @@ import pydantic_ai
 import pytest
 from openai import AsyncOpenAI
 from pydantic_ai import Agent, BinaryContent, DeferredToolRequests, ModelRetry, RunContext, Tool, ToolCallPart
-from pydantic_ai.capabilities import AbstractCapability
+from pydantic_ai.capabilities import AbstractCapability, ProcessHistory
 from pydantic_ai.exceptions import CallDeferred, SkipToolExecution, ToolFailed, UserError
 from pydantic_ai.messages import TextContent, ToolReturn
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
+from pydantic_ai_harness import CodeMode
 
 from dsh.spill_agents.pydantic_ai import SpillCapability
 from dsh.spill_policy import SpillPolicy
+
+from .hosts.base import Recording, pages, read_back
 
 CAP = 16_384
 
@@ -168,3 +171,41 @@ async def test_the_framework_refuses_a_name_clash_unless_our_tools_are_absent(ho
         await host.run({"spill_read": log})
     run = await host.run({"spill_read": log}, ["spill_read"], policy=host.new_policy(save_only_store))
     assert run.results[0].size <= CAP
+
+
+async def test_code_mode_leaves_the_read_back_tools_with_the_model(host, log):
+    steps = [("run_code", {"code": "len(await logs())"})], [("run_code", {"code": "await logs()"})]
+
+    def grep(results):
+        return read_back("spill_grep", pattern="attic")(results[1:])
+
+    def logs() -> str:
+        return log
+
+    run = await host.run({}, *steps, grep, native=[logs], agent={"capabilities": [CodeMode()]})
+    length, preview, answer = run.results
+    assert sorted(run.tools) == sorted(["run_code", *host.read_back_names])
+    assert length.text == str(len(log))
+    assert preview.saved == log
+    assert "the attic" in answer.text
+
+
+async def test_what_a_tool_adds_as_the_user_is_not_the_task(host, store, log):
+    def enqueue(ctx: RunContext):
+        ctx.enqueue("A message that a tool queued for the model.")
+        return "ok"
+
+    policy, task = Recording(store), "Which item was served from the attic?"
+    tools = {"logs": log, "page": ToolReturn("ok", content="Here is a web page about other things.")}
+    await host.run(tools, ["page"], ["enqueue"], ["logs"], native=[enqueue], policy=policy, prompts=[task])
+    assert [call.task for call in policy.calls] == [task]
+
+
+async def test_a_history_processor_does_not_store_the_notes(host):
+    policy, agent = (
+        host.new_policy(max_history_bytes=8_192),
+        {"capabilities": [ProcessHistory(lambda m: m[:])]},
+    )
+    run = await host.run({"page": pages()}, *[["page"]] * 4, policy=policy, agent=agent)
+    assert [seen.size > 4_000 for seen in run.results] == [False, False, False, True]
+    assert [seen.size for seen in run.stored] == [4_096] * 4

@@ -6,6 +6,8 @@ from strands import Agent
 from strands.hooks import AfterToolCallEvent, HookOrder, MessageAddedEvent
 from strands.tools.mcp import MCPClient
 
+from .hosts.base import Recording, read_back
+
 CAP = 16_384
 
 
@@ -119,3 +121,28 @@ def test_an_mcp_servers_tools_are_bounded(host, mcp_command):
         host.agent(script, client.list_tools_sync())("go")
     assert script.results[0].size <= CAP
     assert script.results[0].saved == "a line from the server\n" * 50_000
+
+
+@pytest.mark.parametrize("preset", ["auto", "agentic"])
+async def test_a_context_manager_cuts_neither_previews_nor_pages(host, log, preset):
+    steps = ["logs"], read_back("spill_read", count=1_000), ["other"]
+    tools, policy = (
+        {"logs": log, "other": "word " * 10_000},
+        host.new_policy(max_inline_bytes=60_000, preview="head-tail"),
+    )
+    run = await host.run(tools, *steps, policy=policy, agent={"context_manager": preset})
+    preview, page, other = run.results
+    assert min(preview.size, page.size) > 55_000
+    assert max(preview.size, page.size) <= 60_000
+    assert other.size < 10_000, "the manager still cuts what we left alone"
+
+
+def test_a_direct_calls_record_is_not_the_task(host, store, log):
+    policy, task = Recording(store), "Which item was served from the attic?"
+    tools = [host.tool("logs", lambda: log), host.tool("small", lambda: "ok")]
+    agent = host.agent(host.script([], ["logs"]), tools, policy)
+    agent.tool.small()
+    agent(task)
+    agent.tool.logs()
+    agent("go on")
+    assert [call.task for call in policy.calls] == [task, f"{task}\ngo on"]
