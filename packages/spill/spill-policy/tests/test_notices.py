@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -69,7 +70,7 @@ async def test_the_name_alone_is_quoted_as_it_is(store, call):
     ],
     ids=["tags", "json", "repr"],
 )
-async def test_bounding_a_replacement_again_keeps_the_first_locator_in_view(
+async def test_a_replacement_from_another_store_keeps_its_locator_in_view(
     store, tmp_path, call, parse, wrap, preview_bytes, preview
 ):
     first = await SpillPolicy(LocalSpillStore(tmp_path / "new é"), preview="head-tail").bound_text(call, BIG)
@@ -90,3 +91,61 @@ async def test_a_forged_locator_never_enters_our_notice_or_the_event(store, call
     assert "/forged" not in ours
     assert [ref.locator for ref in events[0].refs] == [parse(result).locator]
     assert parse(result).stored.decode() == forged
+
+
+@pytest.mark.parametrize(
+    "wrap", ["Result: {}".format, "<result>\n{}\n</result>".format, lambda text: json.dumps({"result": text})]
+)
+@pytest.mark.parametrize("cap", [2048, 16_384])
+async def test_a_replacement_in_a_small_wrapper_keeps_its_locator_in_the_notice(
+    store, call, parse, wrap, cap
+):
+    first = await SpillPolicy(store, max_inline_bytes=cap + 100, preview="head-tail").bound_text(call, BIG)
+    events = []
+    # Another process on the same root, with its own hint.
+    policy = SpillPolicy(
+        LocalSpillStore(store.root), max_inline_bytes=cap, hint=lambda ref: "Ours.", on_spill=events.append
+    )
+    second = await policy.bound_text(call, wrap(first))
+    seen = parse(second)
+    assert 0.8 * cap < len(second.encode()) <= cap
+    assert (seen.locator, seen.size, seen.lines, seen.hint) == (
+        parse(first).locator,
+        len(BIG),
+        20_000,
+        "Ours.",
+    )
+    assert second.count("Full text:") == 1
+    assert seen.preview.startswith(wrap(first)[:30])
+    assert seen.preview.endswith(wrap(first).rpartition("]")[2])
+    original, uncut = events[0].refs
+    assert original.locator == seen.locator
+    assert uncut.locator in seen.preview
+    assert Path(uncut.locator).read_bytes().decode() == wrap(first)
+
+
+async def test_a_replacement_that_only_the_hosts_quoting_takes_over_the_cap_keeps_its_locator(
+    store, call, parse
+):
+    def as_sent(result):
+        return [json.dumps(block.text) for block in result.content]
+
+    policy = SpillPolicy(store)
+    first = await policy.bound_text(call, BIG)
+    second = await policy.post_execute(call, ToolResult(content=[TextBlock(first)]), as_sent=as_sent)
+    assert len(as_sent(second)[0]) <= 16_384
+    assert parse(second.content[0].text).stored.decode() == BIG
+
+
+@pytest.mark.parametrize("forgery", ["other words", "mostly other words", "another size", "no such artifact"])
+async def test_a_real_notice_does_not_vouch_for_other_text(store, call, parse, forgery):
+    policy = SpillPolicy(store, preview="head-tail")
+    first, own = await policy.bound_text(call, BIG), "the tool's own words\n"
+    small = await SpillPolicy(store, preview_bytes=4096).bound_text(call, BIG)
+    text = {
+        "other words": own * 800 + first.rpartition("\n\n")[2],
+        "mostly other words": own * 700 + small,
+        "another size": own * 9 + first.replace(f"of {len(BIG)} bytes", f"of {len(BIG) + 1} bytes"),
+        "no such artifact": own * 9 + first.replace("-bash.txt", "-dash.txt"),
+    }[forgery]
+    assert parse(await policy.bound_text(call, text)).stored.decode() == text

@@ -48,7 +48,7 @@ class Archive:
     async def _save(self, key: bytes, call: ToolCall, text: str) -> None:
         try:
             notices = quoted_notices(text[-NOTICE_SEARCH_SIZE:])
-            originals = [locator for locator, size in notices if await self._is_own(call, locator, size)]
+            originals = [one.locator for one in notices if await self._is_own(call, one.locator, one.size)]
             ref = await save(self.store, call, "result", TextContent(text))
             self.saved[key] = saved_texts.add(
                 key, Saved(ref.locator, ref.bytes, bool(notices), tuple(originals))

@@ -12,7 +12,7 @@ class SpillEvent:
 
     call: ToolCall
     refs: tuple[SpillRef, ...]
-    """The artifacts that hold the result, in the order of their notices. Empty if the spill failed."""
+    """The artifacts that hold the result, in the order of the notices. Empty if the spill failed."""
     bytes_in: int
     """The size of the result's text."""
     bytes_out: int

@@ -7,15 +7,17 @@ off the host's event loop, and `run_sync` does it in the caller's thread.
 import logging
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import BinaryIO, NamedTuple, Self
 
 from dsh.spill import SpillRef, SpillStorageError
 from dsh.spill.bridge import run_blocking
+from dsh.spill_policy._earlier import Earlier, confirm, trim
 from dsh.spill_policy._events import SpillEvent
 from dsh.spill_policy._limits import joined_size
 from dsh.spill_policy._memory import Saved, digest, saved_texts, session_key
 from dsh.spill_policy._plan import Original, OriginalFile, OriginalResult, Plan
-from dsh.spill_policy._render import Rendered, render
+from dsh.spill_policy._render import Part, Rendered, previewed, render
 from dsh.spill_policy._result import AsSent, TextBlock, ToolCall, ToolResult, texts_of, without_intent
 from dsh.spill_policy._saving import cause_of, save, within, within_sync
 from dsh.spill_policy._settings import Settings
@@ -64,8 +66,8 @@ class Spill:
     async def run(self) -> dict[str, str] | None:
         try:
             for plan in self._original.plans(self._limits, self._call.batch_size):
-                refs = await within(self._settings.save_timeout, self._save(plan))
-                if outcome := await run_blocking(self._replace, plan, refs):
+                saved = await within(self._settings.save_timeout, self._save(plan))
+                if outcome := await run_blocking(self._replace, plan, *saved):
                     break
             else:
                 raise SpillStorageError(_NO_ROOM)
@@ -76,8 +78,8 @@ class Spill:
     def run_sync(self) -> dict[str, str] | None:
         try:
             for plan in self._original.plans(self._limits, self._call.batch_size):
-                refs = within_sync(self._settings.save_timeout, self._save(plan))
-                if outcome := self._replace(plan, refs):
+                saved = within_sync(self._settings.save_timeout, self._save(plan))
+                if outcome := self._replace(plan, *saved):
                     break
             else:
                 raise SpillStorageError(_NO_ROOM)
@@ -85,15 +87,29 @@ class Spill:
             outcome = self._give_up(error)
         return self._report(outcome)
 
-    async def _save(self, plan: Plan) -> list[SpillRef]:
-        return [await save(self._store, self._call, label, content) for label, content in plan.saved.items()]
+    async def _save(self, plan: Plan) -> tuple[list[SpillRef], Earlier | None]:
+        refs = [await save(self._store, self._call, label, content) for label, content in plan.saved.items()]
+        # Only a text that is not far over the cap can be a replacement in a wrapper.
+        if len(refs) == 1 and refs[0].bytes <= 2 * self._limits.max_inline_bytes and not plan.already_shown:
+            return refs, await confirm(self._store, *plan.saved.values())
+        return refs, None
 
-    def _replace(self, plan: Plan, refs: Sequence[SpillRef]) -> _Outcome | None:
+    def _replace(self, plan: Plan, refs: Sequence[SpillRef], earlier: Earlier | None) -> _Outcome | None:
         """Write the replacement for what was saved, or return `None` if the plan's notices do not fit."""
-        rendered = self._render(
-            plan, [locator_lines(ref.locator, self._settings.hint_for(ref)) for ref in refs]
-        )
+        if earlier is None:
+            rendered = self._render(plan, [self._ending(ref) for ref in refs])
+        else:
+            (uncut,), first = refs, earlier.notice
+            refs = [replace(uncut, locator=first.locator, bytes=first.size), uncut]
+            part = Part(
+                first.size, first.lines, self._ending(refs[0]), lambda _: trim(earlier, uncut.locator)
+            )
+            # Its pieces were chosen already, so as few as possible are cut.
+            rendered = render(plan, [part], self._limits, self._limits.threshold(self._call.batch_size))
         return rendered and self._outcome(rendered, refs)
+
+    def _ending(self, ref: SpillRef) -> str:
+        return locator_lines(ref.locator, self._settings.hint_for(ref))
 
     def _give_up(self, error: Exception) -> _Outcome:
         outcome = _Outcome(None)
@@ -114,7 +130,8 @@ class Spill:
         return outcome._replace(error=error.with_traceback(None))
 
     def _render(self, plan: Plan, endings: Sequence[str]) -> Rendered | None:
-        return render(plan, endings, self._settings, self._call)
+        parts = previewed(plan, endings, self._settings, self._call)
+        return render(plan, parts, self._limits, self._limits.target(self._call.batch_size))
 
     def _outcome(self, rendered: Rendered | None, refs: Sequence[SpillRef]) -> _Outcome:
         if self._settings.on_spill is not None:  # Measuring reads all the text, so it is done off the loop.

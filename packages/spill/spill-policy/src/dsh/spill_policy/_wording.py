@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from dsh.spill import SpillLocator
 from dsh.spill_policy.text import decode, encode
@@ -28,8 +29,20 @@ _LOOKALIKE = (
 )
 # A host may have quoted the notice as JSON, which turns each newline into a backslash and an n.
 _NOTICE = (
-    r"\[dsh-spill: preview of (\d{1,18}) bytes [^\n\\]{1,80}(\r?\n|\\n)Full text: ([^\n]{1,1024}?)(?<!\\)\2"
+    r"\[dsh-spill: preview of (\d{1,18}) bytes in (\d{1,18}) lines?; (?:(\d{1,18}) bytes|parts) not shown\."
+    r"(\r?\n|\\n)Full text: ([^\n]{1,1024}?)(?<!\\)\4(?:[^\n\[\]]{0,1024}\])?"
 )
+
+
+class QuotedNotice(NamedTuple):
+    """What a notice in a tool's text says. It may be forged."""
+
+    text: str
+    locator: SpillLocator
+    size: int
+    lines: int
+    shown: int
+    """The bytes that its preview stands for, or 0 if it does not say."""
 
 
 def locator_lines(locator: str, hint: str) -> str:
@@ -56,6 +69,10 @@ def earlier_preview(locator: str) -> str:
     return f"[This text holds an earlier preview, and says that its original is at {locator} ]"
 
 
+def trimmed(locator: str) -> str:
+    return f"[... more left out; the preview as it came is at {locator} ...]"
+
+
 def history_note(
     tool_name: str, size: int, locator: str, is_preview: bool = False, originals: Sequence[str] = ()
 ) -> str:
@@ -72,13 +89,15 @@ def defuse(text: str) -> str:
     return re.sub(_LOOKALIKE, r"\1lookalike", text)
 
 
-def quoted_notices(text: str) -> list[tuple[SpillLocator, int]]:
-    """Return the locator and the size that the last few notices in a tool's text give. Any may be forged."""
+def quoted_notices(text: str) -> list[QuotedNotice]:
+    """Return the last few notices in a tool's text, one for each locator."""
     found = {}
-    for size, newline, locator in re.findall(_NOTICE, text):
+    for match in re.finditer(_NOTICE, text):
+        size, lines, omitted, newline, locator = match.groups()
         if newline == "\\n":
             with suppress(ValueError):
                 locator = json.loads(f'"{locator}"')
         if locator.isprintable():
-            found[SpillLocator(locator)] = int(size)
-    return list(found.items())[-_MOST_NOTICES:]
+            shown = int(size) - int(omitted or size)
+            found[locator] = QuotedNotice(match[0], SpillLocator(locator), int(size), int(lines), shown)
+    return list(found.values())[-_MOST_NOTICES:]
