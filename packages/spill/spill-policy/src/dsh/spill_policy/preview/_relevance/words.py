@@ -56,7 +56,7 @@ STOP_WORDS = frozenset(
 
 
 def parts(word: str) -> list[str]:
-    """Split an identifier at its underscores and humps. A run that holds a digit is an id, and stays whole."""
+    """Split an identifier at its underscores and humps. A run with a digit is an id, and stays whole."""
     found: list[str] = []
     for run in filter(None, word.split("_")):
         found += _PART.findall(run) if run.isascii() and run.isalpha() else [run]

@@ -33,28 +33,37 @@ _BY_ASSIGNMENT = re.compile(
     rb"(?:function\b|class\b|func\(|(?:<[^=]{1,80}>)?\((?:[^()]{0,200}\)(?:: [^=]{1,80})? ?=>|\{?$)|%s ?=>)"
     % (_MODIFIERS, _NAME, _NAME, _NAME)
 )
+# `const name = {` in JavaScript, and `Name struct {` in a group of Go's types
+_BY_LITERAL = re.compile(
+    rb"(?:export )?(?:(?:const|let|var) (?P<object>%s) = |(?P<type>%s) (?P<word>struct|interface) )\{$"
+    % (_NAME, _NAME)
+)
 # `static int *name(`, `Type Class::name(`, `async name(`. What follows the parameters decides.
 _BY_PARAMETERS = re.compile(
-    rb"(?P<types>[^=(){};\"'+/|!%%]{0,200}?(?:\([\w\"* ,]{0,40}\) +)??)(?<![\w$.:~])"
+    rb"(?P<types>(?:extern \"C\" )?[^=(){};\"'+/|!\n%%]{0,200}?(?:\([\w\"* ,]{0,40}\) +)??)(?<![\w$.:~])"
     rb"(?P<function>(?:%s(?:<[^()]{0,60}>)?::){0,4}(?:operator ?(?:\(\)|[^\w\s(]{1,3})|[~#]?%s))"
-    rb"(?:<[^()]{0,120}>)? ?\(" % (_NAME, _NAME)
+    rb"(?:<[^()]{0,120}>)?\s{0,40}\(" % (_NAME, _NAME)
 )
 _PARAMETERS = re.compile(rb"(?>(?:[^()]++|\((?>(?:[^()]++|\([^()]*+\))*)\))*)\)")
 _BODY = re.compile(rb"(?:\s*(?::|->)[^;{}]{0,600}+|[\w\s,.&()<>]{0,200}+(?::[^;{}]{0,600}+)?)\{")
 _DECLARATION_END = re.compile(
-    rb"(?: throws [\w ,.]+| const| override| noexcept| = \w+|: [^;{}\n]{1,200}){0,3};"
+    rb"(?:\s+throws [\w\s,.]{1,300}+| const| override| noexcept| = \w+|: [^;{}\n]{1,200}){0,3};"
 )
 _STATEMENT_WORDS = re.compile(
     rb"\b(?:if|else|elif|for|foreach|while|do|switch|case|catch|try|return|throw|new|delete|await|yield|match"
-    rb"|sizeof|typeof|function|func|fn|with|using|assert|go|defer|let|in|not|and|or|select|lock|except)\b"
+    rb"|sizeof|typeof|function|func|fn|with|using|assert|go|defer|let|in|not|and|or|lock|except|import)\b"
 )
+# These may stand at the margin, or at a definition's own indent, without ending it.
+_DIRECTIVE = re.compile(rb"# *(?:if|else|elif|endif|define|undef|include|pragma)")
+_GOES_ON = re.compile(rb"[{)>]|where\b|(?!else|try|finally|except)\w+:$")
 _SIGNATURE_BYTES = 2000
 _LONGEST_LINE = 600  # a longer one is minified
 _DEEPEST = 16
 
 # A string on one line is matched only so that a `#` or a `/*` inside it opens no comment.
 _NOT_CODE = re.compile(
-    rb'"""(?s:.*?)"""|\'\'\'(?s:.*?)\'\'\'|/\*(?<![\w/*]/\*)(?s:.{0,20000}?)\*/|(?://|#[ \n#!])[^\n]*'
+    rb'"""(?s:.*?)(?:"""|\Z)|\'\'\'(?s:.*?)(?:\'\'\'|\Z)|/\*(?<![\w/*.}]/\*)(?s:.*?)(?:\*/|\Z)'
+    rb"|`(?<=[=:] `)[^`\n]*+\n[^`]*+|(?://|#[ #!])[^\n]*"
     rb"|(?P<string>\"(?>(?:[^\"\\\n]++|\\.){0,200})\"|'(?>(?:[^'\\\n]++|\\.){0,200})')"
 )
 _BLANK = bytes(32 if byte != 10 else 10 for byte in range(256))
@@ -93,16 +102,11 @@ def find_definitions(code: list[bytes]) -> list[Definition]:
     open_ones: list[tuple[int, Definition]] = []
     resume = 0
     for index, line in enumerate(code):
-        # A preprocessor line or a label may stand at the margin inside a function.
-        if (
-            not (bare := line.lstrip())
-            or index < resume
-            or len(bare) > _LONGEST_LINE
-            or (bare[0] == ord("#") and bare[1:2].isalpha() and not bare.endswith(b"{"))
-        ):
+        bare = line.lstrip()
+        if not bare or index < resume or len(bare) > _LONGEST_LINE or _DIRECTIVE.match(bare):
             continue
         indent = len(line) - len(bare)
-        if not bare.startswith((b"{", b")", b"where")) and not (bare.endswith(b":") and bare[:-1].isalpha()):
+        if not _GOES_ON.match(bare):
             while open_ones and indent <= open_ones[-1][0]:
                 closed = open_ones.pop()[1]
                 closed.last = index if bare.startswith((b"}", b"end")) and closed.has_body else closed.last
@@ -128,20 +132,22 @@ def _definition(
         return name, found["word"] or b"", not line.endswith(b";"), at
     if (b"=>" in line or b"func" in line or b"class" in line) and (found := _BY_ASSIGNMENT.match(line)):
         return found["function"], b"", True, at
-    in_function = parent is not None and not parent.word
-    if (
-        b"(" not in line
-        or (in_function and not line.endswith(b"{"))
-        or not (found := _BY_PARAMETERS.match(line))
-    ):
+    if line.endswith(b"{") and (found := _BY_LITERAL.match(line)):
+        return found["object"] or found["type"], found["word"] or b"object", True, at
+    in_type = parent is not None and bool(parent.word)
+    # Inside a function, most lines with brackets are calls.
+    if parent and not in_type and not line.endswith(b"{"):
         return None
-    if _STATEMENT_WORDS.search(found["types"]) or (
-        _STATEMENT_WORDS.fullmatch(found["function"]) and not (parent and parent.word)
-    ):
+    found = _BY_PARAMETERS.match(text, at, at + len(line) + 41)
+    if not found or _STATEMENT_WORDS.search(found["types"]):
         return None
-    if parameters := _PARAMETERS.match(text, at + found.end(), at + _SIGNATURE_BYTES):
-        if _BODY.match(text, parameters.end()):
-            return found["function"], b"", True, parameters.end() - 1
-        if found["types"].strip() and _DECLARATION_END.match(text, parameters.end()):
-            return found["function"], b"", False, parameters.end() - 1
+    # A method may be called `delete` or `catch`.
+    if _STATEMENT_WORDS.fullmatch(found["function"]) and not in_type:
+        return None
+    if parameters := _PARAMETERS.match(text, found.end(), at + _SIGNATURE_BYTES):
+        end = parameters.end()
+        if (body := _BODY.match(text, end)) and b"\n\n" not in body[0]:
+            return found["function"], b"", True, end - 1
+        if (found["types"].strip() or text.startswith(b":", end)) and _DECLARATION_END.match(text, end):
+            return found["function"], b"", False, end - 1
     return None

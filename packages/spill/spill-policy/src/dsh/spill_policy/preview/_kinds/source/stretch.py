@@ -11,10 +11,10 @@ from dsh.spill_policy.preview._pieces import Quote
 _LONGEST_UNIT = 150  # lines
 _PART_BYTES = 200
 _LONGEST_LINE = 1000
-# A docstring or a comment this long is a part of its own. It helps its function to match, but the code is
-# what the model came for.
-_COMMENT_BYTES = 120
-_COMMENT_WEIGHT = 0.5
+# A docstring, a comment or a run of imports this long is a part of its own. It helps its function to match,
+# but the code is what the model came for.
+_ASIDE_BYTES = 120
+_ASIDE_WEIGHT = 0.5
 
 
 class Stretch:
@@ -29,11 +29,7 @@ class Stretch:
         # The innermost definition that holds each line. A function inside another counts as part of it.
         self._owners: list[Definition | None] = [None] * len(self.lines)
         for found in self.definitions:
-            if (
-                found.parent is None
-                or found.parent.word
-                or found.parent.last - found.parent.first > _LONGEST_UNIT
-            ):
+            if not _is_inside_short_function(found):
                 first = found.first
                 while first and self._leads_in(first - 1):
                     first -= 1
@@ -71,9 +67,9 @@ class Stretch:
                 self.starts[start],
                 self.starts[end],
                 under=heading,
-                weight=_COMMENT_WEIGHT if is_comment else 1,
+                weight=_ASIDE_WEIGHT if is_aside else 1,
             )
-            for start, end, is_comment in self._parts(first, last + 1)
+            for start, end, is_aside in self._parts(first, last + 1)
         ]
 
     def _heading(self, owner: Definition | None, depth: int = 0) -> Quote | None:
@@ -83,20 +79,33 @@ class Stretch:
         under = self._heading(owner.parent, depth + 1)
         return Quote(self.starts[owner.first], self.starts[owner.first + 1], under=under, name=name)
 
+    def _is_aside(self, index: int) -> bool:
+        """Tell whether a line is a comment or an import."""
+        return not self.code[index] or self.code[index].startswith(
+            (b"import ", b"from ", b"use ", b"#include")
+        )
+
     def _parts(self, first: int, stop: int) -> Iterator[tuple[int, int, bool]]:
-        """Split lines into long comments and short runs of code."""
+        """Split lines into short runs of code, and long runs of comments or imports."""
         start = first
-        for is_comment, group in groupby(range(first, stop), lambda index: not self.code[index]):
+        for is_aside, group in groupby(range(first, stop), self._is_aside):
             run = list(group)
-            if is_comment and self.starts[run[-1] + 1] - self.starts[run[0]] > _COMMENT_BYTES:
+            if is_aside and self.starts[run[-1] + 1] - self.starts[run[0]] > _ASIDE_BYTES:
                 if start < run[0]:
                     yield start, run[0], False
                 yield run[0], run[-1] + 1, True
                 start = run[-1] + 1
-            elif not is_comment:
+            elif not is_aside:
                 for index in run:
                     if self.starts[index + 1] - self.starts[start] >= _PART_BYTES:
                         yield start, index + 1, False
                         start = index + 1
         if start < stop:
             yield start, stop, False
+
+
+def _is_inside_short_function(found: Definition) -> bool:
+    outer = found.parent
+    while outer is not None and outer.word:
+        outer = outer.parent
+    return outer is not None and outer.last - outer.first <= _LONGEST_UNIT
