@@ -69,7 +69,8 @@ class History:
         self._old: list[_Old] = []
         self._whole_size = 0
         newest = entries[-1][0]
-        scope = cache(partial(session_key, self._archive.store))
+        # Policies with no store have nothing in common, and each gives its own warning.
+        scope = cache(partial(session_key, settings if self._archive.store is None else self._archive.store))
         repeats: Counter[bytes] = Counter()
         for index, (call, text) in enumerate(entries):
             if not isinstance(text, str):

@@ -14,7 +14,7 @@ from collections import OrderedDict
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from dsh.spill import SessionId, SpillLocator, SpillStore
+from dsh.spill import SessionId, SpillLocator
 
 _Value = TypeVar("_Value")
 
@@ -92,10 +92,9 @@ def digest(scope: bytes, text: str) -> bytes:
     return hashed.digest()
 
 
-def session_key(store: SpillStore | None, session_id: SessionId | None) -> bytes:
+def session_key(store: object, session_id: SessionId | None) -> bytes:
     name = _store_names.get(id(store))
     if name is None:
         name = _store_names.setdefault(id(store), os.urandom(32))
-        if store is not None:
-            weakref.finalize(store, _store_names.pop, id(store), None)
+        weakref.finalize(store, _store_names.pop, id(store), None)
     return digest(name, repr(session_id))
