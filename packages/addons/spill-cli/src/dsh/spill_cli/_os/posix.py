@@ -12,7 +12,6 @@ from contextlib import suppress
 from typing import Self
 
 from dsh.spill_cli._os.common import CHUNK_BYTES, exit_status, server_pipes
-from dsh.spill_cli._os.common import launch_failure as launch_failure
 
 assert sys.platform != "win32"
 
