@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 
@@ -47,7 +48,9 @@ def rows_of_every_page(command, *arguments):
         if not (then := re.search(r"Next: (.*) \]$", output.decode())):
             assert pages > 1
             return rows
-        output, pages = subprocess.check_output(then[1], shell=True, cwd="/", env=environment), pages + 1
+        # On Windows the line is written for Git Bash, which splits words as `shlex` does.
+        line = shlex.split(then[1]) if sys.platform == "win32" else ["sh", "-c", then[1]]
+        output, pages = subprocess.check_output(line, cwd="/", env=environment), pages + 1
 
 
 async def test_reads_continue_with_exact_commands(save):
@@ -135,6 +138,7 @@ async def test_cat_gives_every_byte(save):
     assert dsh_spill("cat", await save(content)).stdout == content
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs sh")
 async def test_cat_is_quiet_when_its_reader_leaves(save):
     command = ["sh", "-c", 'dsh-spill cat "$0" | head -n 1', await save("line\n" * 10**6)]
     done = subprocess.run(command, capture_output=True, check=True)

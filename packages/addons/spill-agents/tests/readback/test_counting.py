@@ -95,7 +95,7 @@ async def test_a_starved_thread_hands_over_to_a_child(output, start, shelf, proc
 
 async def test_a_count_goes_on_without_a_child_that_cannot_start(shelf, monkeypatch):
     monkeypatch.setattr(f"{GREP}.worker._PATIENCE_SECONDS", -1)
-    monkeypatch.setattr("sys.executable", "/no/such/python")
+    monkeypatch.setattr("dsh.spill_agents._readback._os.python_program", lambda: "/no/such/python")
     assert await SpillTools(shelf, max_seconds=600).grep(shelf.put(LOG), r" 5\d\d$", output="count") == "1000"
 
 

@@ -1,4 +1,5 @@
 import asyncio
+import ctypes
 import json
 import random
 import sys
@@ -8,6 +9,7 @@ import pytest
 from dsh.spill import SpillError, SpillRef
 from dsh.spill_agents import SpillTools
 
+UNDER_WINE = sys.platform == "win32" and hasattr(ctypes.WinDLL("ntdll"), "wine_get_version")
 LINES = '{"id": 9007199254740992}\n{"id": 9007199254740993}\n{"id": 18446744073709551615}\n'
 
 
@@ -67,7 +69,7 @@ async def test_a_filter_loads_no_file(filter, shelf, tmp_path):
     (tmp_path / "data.json").write_text('"private"')
     (tmp_path / "code.jq").write_text('def private: "private";')
     with pytest.raises(SpillError, match="modules cannot be loaded"):
-        await SpillTools(shelf).query(shelf.put("1"), filter.replace("DIR", str(tmp_path)))
+        await SpillTools(shelf).query(shelf.put("1"), filter.replace("DIR", tmp_path.as_posix()))
 
 
 @pytest.mark.parametrize(
@@ -134,7 +136,7 @@ async def test_a_filter_that_loops_is_stopped(shelf, processes):
     assert processes[0].returncode is not None
 
 
-@pytest.mark.skipif(sys.platform == "darwin", reason="macOS caps no process's memory")
+@pytest.mark.skipif(sys.platform == "darwin" or UNDER_WINE, reason="needs a system that caps memory")
 async def test_a_filter_that_grows_is_stopped(shelf):
     tools = SpillTools(shelf, max_query_memory=128 * 2**20, max_seconds=60)
     with pytest.raises(SpillError, match="stopped at 128 MiB"):

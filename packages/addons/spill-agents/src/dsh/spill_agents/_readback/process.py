@@ -26,7 +26,7 @@ def start_child(module: str, stdin: Stream, stdout: Stream, stderr: Stream) -> s
     paths = dict.fromkeys(os.path.abspath(folder) for folder in folders if folder)
     with _STARTING:
         return subprocess.Popen(
-            [sys.executable, "-I", "-S", "-c", _START, module, *paths],
+            [_os.python_program(), "-I", "-S", "-c", _START, module, *paths],
             stdin=stdin,
             stdout=stdout,
             stderr=stderr,

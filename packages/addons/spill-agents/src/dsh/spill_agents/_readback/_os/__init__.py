@@ -1,5 +1,6 @@
 """What read-back needs from the operating system. `posix` and `windows` each define these names.
 
+- `python_program()`: the interpreter for a child process.
 - `CHILD_VARIABLES`: the environment variables that Python may need in order to start.
 - `CHILD_FLAGS`: the `creationflags` for a child process.
 - `limit_this_process(seconds, memory)`: caps the processor time and the memory of the caller.
@@ -16,6 +17,7 @@ if sys.platform == "win32":
         allow_files,
         at_fork,
         limit_this_process,
+        python_program,
     )
 else:
     from dsh.spill_agents._readback._os.posix import (
@@ -24,6 +26,7 @@ else:
         allow_files,
         at_fork,
         limit_this_process,
+        python_program,
     )
 
-__all__ = ["CHILD_FLAGS", "CHILD_VARIABLES", "allow_files", "at_fork", "limit_this_process"]
+__all__ = ["CHILD_FLAGS", "CHILD_VARIABLES", "allow_files", "at_fork", "limit_this_process", "python_program"]

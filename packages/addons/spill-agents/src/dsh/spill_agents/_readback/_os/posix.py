@@ -12,6 +12,10 @@ CHILD_VARIABLES = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRAR
 CHILD_FLAGS = 0
 
 
+def python_program() -> str:
+    return sys.executable
+
+
 def limit_this_process(seconds: int, memory: int) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # Setting a limit fails if a lower one is already in force, and macOS refuses a limit on memory.

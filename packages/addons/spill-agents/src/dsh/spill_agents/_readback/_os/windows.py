@@ -8,8 +8,8 @@ from ctypes import wintypes
 assert sys.platform == "win32"
 
 CHILD_VARIABLES = ("SYSTEMROOT", "PATH")
-# CREATE_NO_WINDOW: a host with no console would otherwise flash one for each query.
-CHILD_FLAGS = 0x0800_0000
+# DETACHED_PROCESS: the child needs no console, and a host that has none would flash one for each query.
+CHILD_FLAGS = 0x8
 
 _EXTENDED_LIMITS = 9
 _LIMIT_PROCESS_TIME, _LIMIT_PROCESS_MEMORY, _DIE_WITHOUT_A_DIALOG = 0x2, 0x100, 0x400
@@ -31,6 +31,12 @@ class JobLimits(ctypes.Structure):
         ("process_memory", ctypes.c_size_t),
         ("job_memory_and_peaks", ctypes.c_size_t * 3),
     )
+
+
+def python_program() -> str:
+    # A virtual environment's python.exe only starts the real one, which lives on if it is killed early.
+    # `multiprocessing` goes round it in the same way.
+    return getattr(sys, "_base_executable", sys.executable)
 
 
 def limit_this_process(seconds: int, memory: int) -> None:
