@@ -128,19 +128,3 @@ async def test_the_child_starts_with_the_library_path_and_nothing_else(shelf, tm
     monkeypatch.setenv("SOME_TOKEN", "private")
     monkeypatch.setattr(sys, "executable", str(python))
     assert await SpillTools(shelf).query(shelf.put("1"), "[env, $ENV]") == "[{},{}]"
-
-
-@pytest.mark.skipif(sys.platform != "win32", reason="needs job objects")
-def test_the_limits_reach_the_job_object():
-    import subprocess
-
-    code = """
-import ctypes
-from dsh.spill_agents._readback._os import windows
-windows.limit_this_process(7, 2**28)
-limits = windows.JobLimits()
-query = ctypes.windll.kernel32.QueryInformationJobObject
-assert query(None, 9, ctypes.byref(limits), ctypes.sizeof(limits), None)
-print(limits.process_time, limits.process_memory)
-"""
-    assert subprocess.check_output([sys.executable, "-c", code]).split() == [b"70000000", b"268435456"]

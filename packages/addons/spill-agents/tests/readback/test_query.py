@@ -2,6 +2,7 @@ import asyncio
 import ctypes
 import json
 import random
+import subprocess
 import sys
 
 import pytest
@@ -141,6 +142,20 @@ async def test_a_filter_that_grows_is_stopped(shelf):
     tools = SpillTools(shelf, max_query_memory=128 * 2**20, max_seconds=60)
     with pytest.raises(SpillError, match="stopped at 128 MiB"):
         await tools.query(shelf.put('"x"'), "reduce range(29) as $i (.; . + .) | length")
+
+
+@pytest.mark.skipif(sys.platform != "win32" or UNDER_WINE, reason="needs job objects that keep their limits")
+def test_the_limits_reach_the_job_object():
+    code = """
+import ctypes
+from dsh.spill_agents._readback._os import windows
+windows.limit_this_process(7, 2**28)
+limits = windows.JobLimits()
+query = ctypes.windll.kernel32.QueryInformationJobObject
+assert query(None, 9, ctypes.byref(limits), ctypes.sizeof(limits), None)
+print(limits.process_time, limits.process_memory)
+"""
+    assert subprocess.check_output([sys.executable, "-c", code]).split() == [b"70000000", b"268435456"]
 
 
 async def test_a_document_over_the_limit_is_refused_unread(shelf):

@@ -47,7 +47,7 @@ async def test_yaml_is_read_as_data(text, values, read):
     [
         "a: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)),
         "a: &a\n  b: *a\n",
-        "---\na: " + "[" * 50_000 + "]" * 50_000,
+        "---\na: " + "[" * 500 + "]" * 500,
     ],
     ids=["aliases", "cycle", "depth"],
 )

@@ -41,13 +41,13 @@ class Progress:
                     found = None
                     if step.own:
                         found = await run_blocking(
-                            worker.scan, step, self.offset, self._deadline - time.monotonic()
+                            worker.scan, step, self.offset, self._deadline - time.perf_counter()
                         )
                         self.offset = found.cursor
                     if found is None or found.done:
                         self.offset = min(max(self.offset, step.stop), self._artifact.size)
                     yield step, found
-                    if time.monotonic() > self._deadline:
+                    if time.perf_counter() > self._deadline:
                         return
 
     async def lines_passed(self) -> int:

@@ -80,7 +80,7 @@ class Block:
         hits: list[Hit] = []
         size = line = counted = 0
         while match and match[0] < end:
-            if hits and (size > self._search.room or time.monotonic() > deadline):
+            if hits and (size > self._search.room or time.perf_counter() > deadline):
                 return hits, False
             line += count_newlines(self._text, counted, match[0])
             counted = match[0]

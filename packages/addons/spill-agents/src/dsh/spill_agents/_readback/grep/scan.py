@@ -39,7 +39,7 @@ def scan(pattern: Pattern, step: Step, cursor: int, seconds: float) -> Found:
     """Scan from offset `cursor`, for about `seconds` at most, but always past one match."""
     matcher = Matcher(pattern, step.data, step.start, last=step.last)
     start, end = matcher.bounds(step.own, cursor)
-    deadline = time.monotonic() + seconds
+    deadline = time.perf_counter() + seconds
     flags, repeats, values = b"", 0, Counter[bytes]()
     if pattern.request.capture:
         at, done = _tally(matcher, pattern.regex.groups, start, end, deadline, values)
@@ -59,7 +59,7 @@ def _tally(
     for low, high, match in matcher.matches(start):
         if low >= end:
             break
-        if at > start and time.monotonic() > deadline:
+        if at > start and time.perf_counter() > deadline:
             done = False
             break
         at = high if high > low else low + 1
@@ -85,7 +85,7 @@ def _mark_lines(matcher: Matcher, start: int, end: int, deadline: float) -> tupl
             # One match settles a short line.
             matches = matcher.matches(line_end)
             continue
-        if flags and time.monotonic() > deadline:
+        if flags and time.perf_counter() > deadline:
             return at, False, bytes(flags), repeats
         if low < line_end:
             repeats += 1

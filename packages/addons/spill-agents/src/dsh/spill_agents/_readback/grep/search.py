@@ -61,7 +61,7 @@ async def grep(
     byte = artifact.offset(byte)
     await prepare(artifact, byte)
     compiled = Pattern(Request(pattern, ignore_case, literal, capture=output == "tally"))
-    deadline = time.monotonic() + page.limits.seconds
+    deadline = time.perf_counter() + page.limits.seconds
     if output == "tally":
         return await tally(artifact, page, compiled, byte, deadline, max(skip, 0))
     if output == "count":
@@ -125,7 +125,7 @@ async def _list_matches(artifact: Artifact, search: Search, cursor: int, deadlin
                 cursor, last_line = hit.end, first_line + hit.rows[-1].line
             found.caveat = step.caveat or found.caveat
             resume = max(cursor, step.stop) if done else cursor
-            late = time.monotonic() > deadline
+            late = time.perf_counter() > deadline
             if resume < artifact.size and (late or not done):
                 found.resume, found.full = resume, not late
                 break

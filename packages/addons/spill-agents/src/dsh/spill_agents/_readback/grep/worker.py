@@ -51,9 +51,9 @@ class Worker:
                     return self._scan_in_child(step, cursor, seconds)
                 except (OSError, EOFError, pickle.UnpicklingError):
                     self._may_use_child = False
-        started, worked = time.monotonic(), time.thread_time()
+        started, worked = time.perf_counter(), time.thread_time()
         found = scan(self._pattern, step, cursor, min(seconds, _SLICE_SECONDS))
-        self._waited += time.monotonic() - started - (time.thread_time() - worked)
+        self._waited += time.perf_counter() - started - (time.thread_time() - worked)
         return found
 
     def _scan_in_child(self, step: Step, cursor: int, seconds: float) -> Found:
