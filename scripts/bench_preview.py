@@ -1,149 +1,158 @@
-"""What the auto preview costs: time beside a bare write, memory, and the event loop's longest stall.
+"""What a preview costs, beside `json.loads` of a 10 MB array of small records.
 
-    uv run python scripts/bench_preview.py [--quick]
+    uv run --group peers python scripts/bench_preview.py [--quick] [--only WORD]
 
-Each text goes through `SpillPolicy.bound_text` with a real `LocalSpillStore` and the default cap, so
-the time includes the save. The bare write encodes the same text and writes it to a new file in the same
-folder. The two run in turns and the medians are compared. Memory is what Python allocates beyond the
-text, by tracemalloc, in a separate run. Every log but the clean ones has one failure in its middle, and
-the run stops if the preview does not show it. `--quick` leaves out the larger size.
+Each text goes through `preview_text` at the default cap, with an intent of one sentence and with none. The
+yardstick and the previews run in turns, and the least processor time of each is compared. Memory is what
+Python allocates beyond the text at 100 MB, by tracemalloc. A log must show the failure in its middle, or the
+run stops. `--quick` leaves out the memory.
 """
 
 import argparse
-import asyncio
 import json
 import random
-import shutil
-import tempfile
-from collections.abc import Callable
+import re
+import time
+import tracemalloc
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from benchlib import CALL, longest_stall_ms, median_seconds, peak_mib, print_machine, print_table, sample_log
-from dsh.spill_local import LocalSpillStore
-from dsh.spill_policy import SpillPolicy
+from bench_texts import AWKWARD, FAILURE, LOGS, OTHERS, record, repeat
+from benchlib import MIB, print_machine, print_table
+from dsh.spill_policy.preview import Reading, find_passages, preview_text
+from dsh.spill_policy.preview._content import TextContent
+from dsh.spill_policy.preview._relevance import Intent, rank
 
 MB = 1_000_000
-FAILURE = "error: linker command failed"
+CAP = 16_384
+INTENT = "Why does the upload of invoice 48213 time out in parse_header when the ledger is locked?"
 
 
-def repeat(line: Callable[[int], str], size: int) -> str:
-    lines: list[str] = []
-    while size > 0:
-        lines.append(line(len(lines)))
-        size -= len(lines[-1].encode())
-    return "".join(lines)
+def least_seconds(actions: Mapping[str, Callable[[], object]], rounds: int = 3) -> dict[str, float]:
+    times: dict[str, list[float]] = {name: [] for name in actions}
+    for _ in range(rounds):
+        for name, action in actions.items():
+            start = time.process_time()
+            action()
+            times[name].append(time.process_time() - start)
+    return {name: min(values) for name, values in times.items()}
 
 
-def word(number: int) -> str:
-    """Return letters that differ for each number, so that no two lines have one shape."""
-    return str(number).translate(str.maketrans("0123456789", "aeioulmnst"))
+def peak_mib(text: str) -> float:
+    tracemalloc.start()
+    try:
+        preview_text(text, max_bytes=CAP, intent=INTENT)
+        return tracemalloc.get_traced_memory()[1] / MIB
+    finally:
+        tracemalloc.stop()
 
 
-def failing(text: str) -> str:
-    middle = text.find("\n", len(text) // 2) + 1 or len(text) // 2
-    return f"{text[:middle]} {FAILURE}\n{text[middle:]}"
+def kind_row(name: str, text: str, yardstick: str, quick: bool) -> list[str]:
+    if FAILURE in text and FAILURE not in preview_text(text, max_bytes=CAP, intent=INTENT):
+        raise SystemExit(f"the preview of {name} misses the failure")
+    seconds = least_seconds(
+        {
+            "loads": lambda: json.loads(yardstick),
+            "blind": lambda: preview_text(text, max_bytes=CAP),
+            "intent": lambda: preview_text(text, max_bytes=CAP, intent=INTENT),
+        }
+    )
+    ratios = [f"{seconds[each] / seconds['loads']:.2f}" for each in ("blind", "intent")]
+    make = {**LOGS, **OTHERS}[name]
+    memory = "" if quick else f"{peak_mib(make(100 * MB)):.1f}"
+    return [name, f"{seconds['intent'] * 1000:.0f}", *ratios, "1" if name in LOGS else "3", memory]
 
 
-def record(number: int) -> str:
-    fields = {
-        "id": number,
-        "level": "info",
-        "user": {"name": word(number)},
-        "took": random.Random(number % 99).random(),
-    }
-    return json.dumps(fields)
+def awkward_row(name: str) -> list[str]:
+    """Work limits make large texts cheaper for each megabyte, so the small sizes are the test."""
+    costs = []
+    for size in (250_000, MB, 4 * MB):
+        text = AWKWARD[name](size)
+        seconds = least_seconds({name: lambda: preview_text(text, max_bytes=CAP)}, 2)  # noqa: B023
+        costs.append(f"{seconds[name] * MB / size:.3f}")
+    return [name, *costs]
 
 
-LOGS: dict[str, Callable[[int], str]] = {
-    "clean log": sample_log,
-    "clean log, CJK": lambda size: sample_log(size, "CJK"),
-    "log": lambda size: failing(sample_log(size)),
-    "build log": lambda size: failing(
-        repeat(
-            lambda n: (
-                f"[{n % 99}%] Building CXX object lib/Kernel/CMakeFiles/{word(n)}.dir/parse_default.cpp.o\n"
-            ),
-            size,
+def ranking_rows() -> list[list[str]]:
+    """Rank 100 KB of prose and of code for one question, from the raw text to the best passages.
+
+    `find_passages` also works out the kind, finds the functions, and lays the answer out.
+    """
+    import bm25s
+    from rank_bm25 import BM25Okapi
+
+    docs = "".join(page.read_text(encoding="utf-8") for page in sorted(Path("docs").glob("[a-r]*.md")))
+    code = Path(argparse.__file__).read_text(encoding="utf-8")
+    rows = []
+    for name, text, question in (
+        ("prose", docs[:100_000], "How long does the local store keep an artifact before it is removed?"),
+        ("source code", code[:100_000], "Why does parse_known_args exit when a required option is missing?"),
+    ):
+
+        def passages(text: str = text) -> list[str]:
+            return [text[start : start + 400] for start in range(0, len(text), 400)]
+
+        def with_rank_bm25(question: str = question) -> object:
+            index = BM25Okapi([re.findall(r"\w+", passage.lower()) for passage in passages()])
+            return index.get_scores(re.findall(r"\w+", question.lower())).argsort()
+
+        def with_bm25s(question: str = question) -> object:
+            index = bm25s.BM25()
+            index.index(bm25s.tokenize(passages(), show_progress=False), show_progress=False)
+            return index.retrieve(bm25s.tokenize(question, show_progress=False), k=10, show_progress=False)
+
+        def whole(text: str = text, question: str = question) -> object:
+            return find_passages(text, question)
+
+        def ranking(text: str = text, question: str = question) -> object:
+            return rank(Reading(TextContent(text)), Intent(task=question), 4096)
+
+        seconds = least_seconds(
+            {"rank": ranking, "rank_bm25": with_rank_bm25, "bm25s": with_bm25s, "find": whole}, 15
         )
-    ),
-    "coloured log": lambda size: failing(
-        repeat(
-            lambda n: f"\x1b[32m\x1b[1m   Compiling\x1b[0m {word(n)} v0.{n % 40}.1 \x1b[2m(lib)\x1b[0m\n",
-            size,
-        )
-    ),
-    "progress bars": lambda size: failing(
-        repeat(lambda n: f"\r\x1b[2K{n % 1000 / 10}% [{'#' * (n % 40):40}]" + "\n" * (n % 1000 == 999), size)
-    ),
-    "error words in names": lambda size: failing(
-        repeat(lambda n: f"tests/test_errors.py::test_{word(n)}_fails_with_exception PASSED\n", size)
-    ),
-    "one error, repeated": lambda size: failing(
-        repeat(lambda n: f"12:00:{n % 60:02} ERROR request {n} failed: connection refused\n", size)
-    ),
-    "warnings, all different": lambda size: failing(
-        repeat(lambda n: f"src/{word(n)}.c:{n % 900}:5: warning: unused variable '{word(n * 7)}'\n", size)
-    ),
-    "short lines": lambda size: failing(repeat(lambda n: f"ok {n}\n", size)),
-    "one line": lambda size: failing(sample_log(size).replace("\n", " ")),
-    "JSON Lines": lambda size: repeat(lambda n: record(n) + "\n", size),
-}
-OTHERS: dict[str, Callable[[int], str]] = {
-    "JSON": lambda size: "[" + repeat(lambda n: record(n) + ",", size) + "null]",
-    "JSON of numbers": lambda size: "[" + repeat(lambda n: f"{n % 97},", size) + "0]",
-    "CSV": lambda size: (
-        "id,name,note\n" + repeat(lambda n: f'{n},{word(n)},"seen, and filed under {n % 97}"\n', size)
-    ),
-    "diff": lambda size: repeat(
-        lambda n: (
-            f"--- a/{n}.py\n+++ b/{n}.py\n@@ -1,20 +1,20 @@\n"
-            + "-value = old(first)\n+value = new(first)\n" * 20
-        ),
-        size,
-    ),
-    "source code": lambda size: repeat(lambda n: f"def {word(n)}(error):\n    raise error\n", size),
-}
+        rows.append([name, *(f"{each * 1000:.1f}" for each in seconds.values())])
+    return rows
 
 
-async def measure(text: str, folder: Path) -> list[str]:
-    policy = SpillPolicy(LocalSpillStore(folder / "store"))
-
-    async def spill() -> None:
-        replacement = await policy.bound_text(CALL, text)
-        if expects_failure and FAILURE not in replacement:
-            raise SystemExit(f"the preview misses the failure:\n{replacement}")
-
-    async def write() -> None:
-        await asyncio.to_thread(lambda: (folder / "bare").write_bytes(text.encode()))
-
-    def clean() -> None:
-        (folder / "bare").unlink(missing_ok=True)
-        shutil.rmtree(folder / "store", ignore_errors=True)
-
-    expects_failure = FAILURE in text
-    seconds = await median_seconds({"write": write, "spill": spill}, 5, clean)
-    stall, memory = await longest_stall_ms(spill), await peak_mib(spill)
-    clean()
-    ratio = seconds["spill"] / seconds["write"]
-    times = [f"{seconds[name] * 1000:.0f}" for name in ("write", "spill")]
-    return [*times, f"{ratio:.1f}", f"{memory:.1f}", f"{stall:.0f}"]
+def long_intent_ratio() -> float:
+    words = re.findall(r"\w+", Path(argparse.__file__).read_text(encoding="utf-8"))
+    intent, text = " ".join(random.Random(0).choices(words, k=MB // 4))[:MB], LOGS["log"](MB)
+    short = intent[:5000] + intent[-5000:]
+    seconds = least_seconds(
+        {
+            "1 MB": lambda: preview_text(text, intent=intent),
+            "10 KB": lambda: preview_text(text, intent=short),
+        },
+        7,
+    )
+    return seconds["1 MB"] / seconds["10 KB"]
 
 
-async def main() -> None:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--quick", action="store_true")
-    quick = parser.parse_args().quick
+    parser.add_argument("--only", default="", metavar="WORD", help="the rows whose name holds this")
+    options = parser.parse_args()
     print_machine()
-    with tempfile.TemporaryDirectory() as folder:
-        for texts, sizes in ((LOGS, (10, 100)), (OTHERS, (3, 30))):
-            rows = [
-                [name, f"{size} MB", *await measure(make(size * MB), Path(folder))]
-                for name, make in texts.items()
-                for size in sizes[: 1 if quick else 2]
-            ]
-            header = ("text", "size", "bare write (ms)", "spill (ms)", "ratio", "memory (MiB)", "stall (ms)")
-            print_table(header, rows)
+    yardstick = "[" + repeat(lambda n: record(n) + ",", 10 * MB) + "null]"
+    print_table(
+        ("10 MB of", "with intent (ms)", "no intent", "with intent", "target", "MiB at 100 MB (target 32)"),
+        [
+            kind_row(name, make(10 * MB), yardstick, options.quick)
+            for name, make in {**LOGS, **OTHERS}.items()
+            if options.only in name
+        ],
+    )
+    print_table(
+        ("seconds a MB (target 0.2)", "250 KB", "1 MB", "4 MB"),
+        [awkward_row(name) for name in AWKWARD if options.only in name],
+    )
+    if options.only in "ranking":
+        print_table(
+            ("ranking 100 KB (ms)", "ours", "rank_bm25", "bm25s", "all of find_passages"), ranking_rows()
+        )
+        print(f"\nA 1 MB intent takes {long_intent_ratio():.2f} times as long as a 10 KB one.")
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    main()

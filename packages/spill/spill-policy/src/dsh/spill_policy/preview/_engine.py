@@ -65,7 +65,11 @@ def prepare(
         if callable(style):
             return partial(_by_function, style, content.text())
         name, reading = recognise(content, max_budget, kinds) if style == "auto" else ("text", None)
-        matches = rank(reading or Reading(content), intent) if intent and style == "auto" else NO_MATCHES
+        matches = (
+            rank(reading or Reading(content), intent, max_budget)
+            if intent and style == "auto"
+            else NO_MATCHES
+        )
         if reading is None and not matches.confidence:
             return plain
         found = reading or Reading(content)

@@ -35,7 +35,7 @@ def find_passages(source: str | BinaryIO, question: str, *, max_bytes: int = 409
     """
     content = TextContent(source) if isinstance(source, str) else FileContent(source)
     reading = recognise(content, max_bytes)[1] or Reading(content)
-    matches = rank(reading, Intent(task=question))
+    matches = rank(reading, Intent(task=question), max_bytes)
     waiting = matches.best_first[max(skip, 0) :]
     layout = _NumberedLayout(_NumberedView(reading._view))
     room = max_bytes - len(encode(_wording.brackets([_wording.matches_shown(999, 999, reading.unit)])))

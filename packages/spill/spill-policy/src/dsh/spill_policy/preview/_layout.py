@@ -17,6 +17,7 @@ from dsh.spill_policy.text import encode
 _MOST_SAVED = 100
 # A quote that adds less than this to the markers has opened no new gap.
 _LEAST_MARKER = 16
+_SHORTER_COUNTS = {1, *(10**power - 1 for power in range(12))}
 
 
 class Layout:
@@ -113,12 +114,15 @@ class Layout:
             return
         self._notes[note] = []
         undo.append(lambda: self._notes.pop(note))
-        self.size += _line_size(note.text) + _line_size(self._unlisted(note))
+        self.size += _line_size(note.text) + (_line_size(self._unlisted(note)) if note.total else 0)
         if isinstance(note.under, Note):
-            self.size -= _line_size(self._unlisted(note.under))
-            self._notes[note.under].append(note)
-            undo.append(self._notes[note.under].pop)
-            self.size += _line_size(self._unlisted(note.under))
+            siblings = self._notes[note.under]
+            siblings.append(note)
+            undo.append(siblings.pop)
+            # The count of those left out gets shorter as it passes a power of ten, and goes at none.
+            if (left := note.under.total - len(siblings)) in _SHORTER_COUNTS:
+                self.size += _line_size(self._unlisted(note.under))
+                self.size -= _line_size(_wording.more(left + 1, note.under.noun))
         else:
             self.size += len("[]")
 

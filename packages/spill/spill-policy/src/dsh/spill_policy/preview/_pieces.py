@@ -34,6 +34,9 @@ class Quote:
     name: str = ""
     """One word, such as a function's name. If the intent says it, this and what is under it rank higher."""
 
+    def __hash__(self) -> int:
+        return hash((self.start, self.end))
+
 
 @dataclass(frozen=True, slots=True)
 class Note:
@@ -53,6 +56,10 @@ class Note:
     """If fewer than `total` notes are shown directly under it, a line such as "and 3 more files" follows."""
     name: str = ""
     """As for a quote."""
+
+    def __hash__(self) -> int:
+        # Hashing every field would walk up through the headings each time.
+        return hash(self.text) ^ self.start
 
 
 Piece: TypeAlias = Quote | Note

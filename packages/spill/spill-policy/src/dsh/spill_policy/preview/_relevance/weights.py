@@ -15,7 +15,8 @@ class Weights(NamedTuple):
     neighbour: float = 0.25  # an answer often stands next to the question's words
     outer_name: float = 0.5  # naming a class says less than naming the method, which is worth 1
     long_unit: float = 0.15  # exponent: each part of a long function is less likely to be the one
-    least: float = 0.2  # under this share of the best score, a piece does not match
+    least_hit: float = 0.12  # under this share of the best, the kind is not asked about a hit
+    least: float = 0.2  # and under this, a piece does not match
 
     # How convincing a match is: the weight of the terms that it holds, over the length of the query.
     name: float = 2.5  # a name, an id or a number counts as this many words

@@ -11,7 +11,8 @@ _UNSPACED = (
 _MARKS = "\u0300-\u036f\u0900-\u0963\u0966-\u0dff"
 WORD = re.compile(rf"(?P<unspaced>[{_UNSPACED}]+)|(?:[^\W{_UNSPACED}]|[{_MARKS}])+")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_HIRAGANA = re.compile("[\u3040-\u309f]+")
+# Japanese writes its grammar in hiragana, and Chinese with a few characters.
+_GRAMMAR = re.compile("什么|怎么|如何|[\u3040-\u309f的了吗呢是在和哪]+")
 
 _ENDINGS = (
     *("izations", "ization", "ations", "ation", "ities", "ments", "ating", "ions", "ings", "ment", "ated"),
@@ -64,9 +65,9 @@ def parts(word: str) -> list[str]:
 
 
 def character_pairs(run: str) -> list[str]:
-    """Return the terms of text without spaces. Hiragana alone is mostly grammar."""
-    pairs = [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
-    return [pair for pair in pairs if not _HIRAGANA.fullmatch(pair)] or pairs
+    """Return the terms of text without spaces."""
+    words = [word for word in _GRAMMAR.split(run) if word] or [run]
+    return [word[at : at + 2] for word in words for at in range(max(len(word) - 1, 1))]
 
 
 def stem(word: str) -> str:

@@ -8,19 +8,20 @@ from collections.abc import Sequence
 
 from dsh.spill_policy.preview._content import Content
 from dsh.spill_policy.preview._kinds.source.definitions import without_comments
-from dsh.spill_policy.preview._kinds.source.numbering import is_numbered, without_numbers
 from dsh.spill_policy.preview._kinds.source.outline import outline
 from dsh.spill_policy.preview._kinds.source.stretch import Stretch
-from dsh.spill_policy.preview._pieces import Piece, Reading
+from dsh.spill_policy.preview._numbering import is_numbered, without_numbers
+from dsh.spill_policy.preview._pieces import Piece, Quote, Reading
 
 # A file up to this size is read closely from end to end. Of a larger one, the start is, and then a few
 # windows around the intent's hits.
-_WHOLE_BYTES = 512 * 1024
+_WHOLE_BYTES, _WHOLE_LINES = 512 * 1024, 16_000
 _START_BYTES = 128 * 1024
 _WINDOW_BYTES = 8 * 1024
 _MOST_WINDOWS = 24
+_END_LINE_BYTES = 160
 
-_SAMPLE_BYTES = 24 * 1024
+_SAMPLE_BYTES = 16 * 1024
 _SAMPLE_LINES = 200
 _CODE = re.compile(rb"[;{}()\[\],:]$|\w\(| [:+|-]?= |^\s*(?:#\w|@|import |from |return|end$|use |package )")
 _SENTENCE = re.compile(rb"\s*(?:[-*>] )?[A-Za-z][a-z']*(?:[,.]? [A-Za-z`][\w'`-]*){6}")
@@ -34,18 +35,19 @@ class SourceKind:
         numbered = is_numbered(sample)
         if not _looks_like_code(without_numbers(sample) if numbered else sample):
             return None
-        stretch = _stretch(
-            content, 0, content.size if content.size <= _WHOLE_BYTES else _START_BYTES, numbered
-        )
+        is_small = content.size <= _WHOLE_BYTES and content.line_count <= _WHOLE_LINES
+        end = content.size if is_small else min(_START_BYTES, content.line_start(_WHOLE_LINES // 4))
+        stretch = _stretch(content, 0, end, numbered)
         return _SourceReading(content, stretch, max_bytes) if stretch.definitions else None
 
 
 def _looks_like_code(lines: list[bytes]) -> bool:
-    """A manual can quote much code, so count the sentences outside comments too."""
+    """A manual can quote much code, so count the fences and the sentences outside comments too."""
     code = [line[:200] for line in without_comments(lines) if line][:_SAMPLE_LINES]
     statements = sum(_CODE.search(line) is not None for line in code)
     sentences = sum(_SENTENCE.match(line) is not None for line in code)
-    return statements * 3 >= len(code) and sentences * 12 <= len(code)
+    fences = sum(line.startswith(b"```") for line in code[2:-2])
+    return not fences and statements * 3 >= len(code) and sentences * 12 <= len(code)
 
 
 def _stretch(content: Content, start: int, end: int, numbered: bool) -> Stretch:
@@ -60,9 +62,18 @@ class _SourceReading(Reading):
     unit = "function"
 
     def __init__(self, content: Content, start: Stretch, max_bytes: int) -> None:
-        super().__init__(content, outline(start, max_bytes, is_whole=content.size <= _WHOLE_BYTES))
+        super().__init__(content, outline(start, max_bytes, is_whole=start.holds(content.size - 1)))
         self._start = start
         self._windows: dict[int, Stretch] = {}
+
+    def ends(self, max_bytes: int) -> Sequence[Quote]:
+        # Half a line of code is of no use, so each end has at least a whole one, if that is short.
+        content, (head, tail) = self.content, super().ends(max_bytes)
+        first, last = content.line_start(2), content.line_start(content.line_count)
+        return [
+            Quote(0, first) if head.end < first <= _END_LINE_BYTES else head,
+            Quote(last, content.size) if content.size - _END_LINE_BYTES <= last < tail.start else tail,
+        ]
 
     def around(self, offset: int) -> Sequence[Piece]:
         stretch, window = self._start, offset - offset % _WINDOW_BYTES

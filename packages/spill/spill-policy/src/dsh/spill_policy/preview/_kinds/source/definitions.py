@@ -35,14 +35,14 @@ _BY_ASSIGNMENT = re.compile(
 )
 # `const name = {` in JavaScript, and `Name struct {` in a group of Go's types
 _BY_LITERAL = re.compile(
-    rb"(?:export )?(?:(?:const|let|var) (?P<object>%s) = |(?P<type>%s) (?P<word>struct|interface) )\{$"
-    % (_NAME, _NAME)
+    rb"(?:export )?(?:(?:const|let|var) (?P<object>%s) = "
+    rb"|(?P<type>%s) (?P<word>struct|interface) )\{$" % (_NAME, _NAME)
 )
 # `static int *name(`, `Type Class::name(`, `async name(`. What follows the parameters decides.
 _BY_PARAMETERS = re.compile(
-    rb"(?P<types>(?:extern \"C\" )?[^=(){};\"'+/|!\n%%]{0,200}?(?:\([\w\"* ,]{0,40}\) +)??)(?<![\w$.:~])"
+    rb"(?P<types>(?!#\w+ )(?:extern \"C\" )?[^=(){};\"'+/|!\n%%]{0,200}?(?:\([\w\"* ,]{0,40}\) +)??)(?<![\w$.:~])"
     rb"(?P<function>(?:%s(?:<[^()]{0,60}>)?::){0,4}(?:operator ?(?:\(\)|[^\w\s(]{1,3})|[~#]?%s))"
-    rb"(?:<[^()]{0,120}>)?\s{0,40}\(" % (_NAME, _NAME)
+    rb"(?:<[^()=]{0,120}>)?\s{0,40}\(" % (_NAME, _NAME)
 )
 _PARAMETERS = re.compile(rb"(?>(?:[^()]++|\((?>(?:[^()]++|\([^()]*+\))*)\))*)\)")
 _BODY = re.compile(rb"(?:\s*(?::|->)[^;{}]{0,600}+|[\w\s,.&()<>]{0,200}+(?::[^;{}]{0,600}+)?)\{")
@@ -54,11 +54,15 @@ _STATEMENT_WORDS = re.compile(
     rb"|sizeof|typeof|function|func|fn|with|using|assert|go|defer|let|in|not|and|or|lock|except|import)\b"
 )
 # These may stand at the margin, or at a definition's own indent, without ending it.
-_DIRECTIVE = re.compile(rb"# *(?:if|else|elif|endif|define|undef|include|pragma)")
-_GOES_ON = re.compile(rb"[{)>]|where\b|(?!else|try|finally|except)\w+:$")
+_GOES_ON = re.compile(
+    rb"[{)>]|where\b|(?!else|try|finally|except)\w+:$|# *(?:if|else|elif|endif|define|undef|include|pragma)"
+)
+_INNER_OPENING = re.compile(rb"(?:async |local |export )?(?:def|class|fn|func|fun|function|const|let|var) ")
 _SIGNATURE_BYTES = 2000
 _LONGEST_LINE = 600  # a longer one is minified
 _DEEPEST = 16
+# The limit on work: how many lines are matched against the rules.
+_BYTES_A_TRY, _LEAST_TRIES = 150, 2000
 
 # A string on one line is matched only so that a `#` or a `/*` inside it opens no comment.
 _NOT_CODE = re.compile(
@@ -78,14 +82,8 @@ class Definition:
     last: int
     """The indexes of its first and last lines."""
     parent: "Definition | None"
+    depth: int
     has_body: bool
-
-    @property
-    def depth(self) -> int:
-        depth, outer = 0, self.parent
-        while outer and depth < _DEEPEST:
-            depth, outer = depth + 1, outer.parent
-        return depth
 
 
 def without_comments(lines: list[bytes]) -> list[bytes]:
@@ -95,32 +93,47 @@ def without_comments(lines: list[bytes]) -> list[bytes]:
     return [line.rstrip() for line in code.split(b"\n")]
 
 
-def find_definitions(code: list[bytes]) -> list[Definition]:
-    """Return the definitions in lines that hold no comments, in order."""
+def find_definitions(code: list[bytes]) -> tuple[list[Definition], int]:
+    """Return the definitions in lines that hold no comments, and how many of the lines were read."""
     text, starts = b"\n".join(code), [0, *accumulate(len(line) + 1 for line in code)]
     found: list[Definition] = []
     open_ones: list[tuple[int, Definition]] = []
-    resume = 0
+    resume = above = 0
+    tries, read = max(len(text) // _BYTES_A_TRY, _LEAST_TRIES), len(code)
     for index, line in enumerate(code):
-        bare = line.lstrip()
-        if not bare or index < resume or len(bare) > _LONGEST_LINE or _DIRECTIVE.match(bare):
+        if not line:
             continue
-        indent = len(line) - len(bare)
-        if not _GOES_ON.match(bare):
+        indent = len(line) - len(bare := line.lstrip())
+        if open_ones and indent <= open_ones[-1][0] and index >= resume and not _GOES_ON.match(bare):
             while open_ones and indent <= open_ones[-1][0]:
-                closed = open_ones.pop()[1]
-                closed.last = index if bare.startswith((b"}", b"end")) and closed.has_body else closed.last
-        parent = open_ones[-1][1] if open_ones else None
-        for _, outer in open_ones:
-            outer.last = index
-        if len(open_ones) < _DEEPEST and (named := _definition(bare, text, starts[index] + indent, parent)):
+                open_ones.pop()[1].last = index if bare.startswith((b"}", b"end")) else above
+        above, parent = index, open_ones[-1][1] if open_ones else None
+        # Most lines are statements inside a function, and one quick test passes over those.
+        if parent and not parent.word and not bare.endswith(b"{") and not _INNER_OPENING.match(bare):
+            continue
+        if index < resume or len(bare) > _LONGEST_LINE or len(open_ones) == _DEEPEST:
+            continue
+        if (tries := tries - 1) < 0:
+            read = index
+            break
+        if named := _definition(bare, text, starts[index] + indent, parent):
             name, word, has_body, end = named
             found.append(
-                Definition(name.decode(errors="replace"), word.decode(), index, index, parent, has_body)
+                Definition(
+                    name.decode(errors="replace"),
+                    word.decode(),
+                    index,
+                    index,
+                    parent,
+                    len(open_ones),
+                    has_body,
+                )
             )
             open_ones.append((indent, found[-1]))
             resume = bisect_right(starts, end)
-    return found
+    for _, unclosed in open_ones:
+        unclosed.last = above
+    return found, read
 
 
 def _definition(
@@ -135,9 +148,6 @@ def _definition(
     if line.endswith(b"{") and (found := _BY_LITERAL.match(line)):
         return found["object"] or found["type"], found["word"] or b"object", True, at
     in_type = parent is not None and bool(parent.word)
-    # Inside a function, most lines with brackets are calls.
-    if parent and not in_type and not line.endswith(b"{"):
-        return None
     found = _BY_PARAMETERS.match(text, at, at + len(line) + 41)
     if not found or _STATEMENT_WORDS.search(found["types"]):
         return None
@@ -147,7 +157,7 @@ def _definition(
     if parameters := _PARAMETERS.match(text, found.end(), at + _SIGNATURE_BYTES):
         end = parameters.end()
         if (body := _BODY.match(text, end)) and b"\n\n" not in body[0]:
-            return found["function"], b"", True, end - 1
+            return found["function"], b"", True, body.end() - 1
         if (found["types"].strip() or text.startswith(b":", end)) and _DECLARATION_END.match(text, end):
             return found["function"], b"", False, end - 1
     return None

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from dsh.spill_policy.preview import _wording
 from dsh.spill_policy.preview._kinds.source.definitions import Definition
-from dsh.spill_policy.preview._kinds.source.numbering import number_of
 from dsh.spill_policy.preview._kinds.source.stretch import Stretch
+from dsh.spill_policy.preview._numbering import number_of
 from dsh.spill_policy.preview._pieces import Note
 from dsh.spill_policy.text import decode, visible
 
@@ -25,7 +25,9 @@ def outline(stretch: Stretch, max_bytes: int, *, is_whole: bool) -> Iterator[Not
     labels = [_signature(stretch.code[each.first]) for each in found[: max_bytes // 8]]
     if sum(len(label) + len("1000  \n") for label in labels) > max_bytes * 0.8 or len(labels) < len(found):
         labels = [f"{each.word} {each.name}".lstrip() for each in found]
-    for each, label in sorted(zip(found, labels, strict=True), key=lambda pair: _rank(pair[0]))[:max_bytes]:
+    for each, label in sorted(zip(found, labels, strict=True), key=lambda pair: _rank(pair[0]))[
+        : max_bytes // 6
+    ]:
         indent = " " * min(each.depth, _DEEPEST_INDENT)
         yield Note(f"{indent}{each.first + 1 - shift} {label}", stretch.starts[each.first], under=title)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import accumulate, groupby
 
 from dsh.spill_policy.preview._kinds.source.definitions import Definition, find_definitions, without_comments
-from dsh.spill_policy.preview._kinds.source.numbering import without_numbers
+from dsh.spill_policy.preview._numbering import without_numbers
 from dsh.spill_policy.preview._pieces import Quote
 
 _LONGEST_UNIT = 150  # lines
@@ -20,12 +20,12 @@ _ASIDE_WEIGHT = 0.5
 class Stretch:
     def __init__(self, offset: int, data: bytes, numbered: bool) -> None:
         self.numbered = numbered
-        self._range = range(offset, offset + len(data))
         self.stored = data.split(b"\n")
         self.starts = list(accumulate((len(line) + 1 for line in self.stored), initial=offset))
         self.lines = without_numbers(self.stored) if numbered else self.stored
         self.code = without_comments(self.lines)
-        self.definitions = find_definitions(self.code)
+        self.definitions, read = find_definitions(self.code)
+        self._range = range(offset, min(self.starts[read], offset + len(data)))
         # The innermost definition that holds each line. A function inside another counts as part of it.
         self._owners: list[Definition | None] = [None] * len(self.lines)
         for found in self.definitions:
