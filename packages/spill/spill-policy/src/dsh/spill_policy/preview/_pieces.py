@@ -54,6 +54,7 @@ class Note:
     total: int = 0
     noun: str = ""
     """If fewer than `total` notes are shown directly under it, a line such as "and 3 more files" follows."""
+    weight: float = 1.0
     name: str = ""
     """As for a quote."""
 
@@ -73,6 +74,8 @@ class Reading:
 
     unit = "passage"
     """What `around` finds, as in "5 of at least 50 matching passages shown"."""
+    least_share = 0.0
+    """The share of the room that even weak matches get. Raise it if the other pieces are arbitrary."""
 
     def __init__(self, content: Content, pieces: Iterable[Piece] = ()) -> None:
         self.content = content

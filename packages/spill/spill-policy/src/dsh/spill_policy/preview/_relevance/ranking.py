@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from dsh.spill_policy.preview._pieces import Piece, Quote, Reading
+from dsh.spill_policy.preview._pieces import Piece, Reading
 from dsh.spill_policy.preview._relevance.hits import Hits
 from dsh.spill_policy.preview._relevance.intent import Intent
 from dsh.spill_policy.preview._relevance.terms import Query, query_of
@@ -57,7 +57,8 @@ def rank(reading: Reading, intent: Intent, max_bytes: int) -> Matches:
         match._replace(score=match.score / best) for match in scored if match.score >= WEIGHTS.least * best
     ]
     evidence = max(hits.evidence(_chain(match.piece)) for match in matches[:_WITNESSES])
-    return Matches(matches, min(max((evidence - WEIGHTS.chance) / (WEIGHTS.sure - WEIGHTS.chance), 0), 1))
+    confidence = (evidence - WEIGHTS.chance) / (WEIGHTS.sure - WEIGHTS.chance)
+    return Matches(matches, min(max(confidence, reading.least_share), 1))
 
 
 def _scores(query: Query, hits: Hits, units: list[Sequence[Piece]]) -> Iterator[Match]:
@@ -69,8 +70,7 @@ def _scores(query: Query, hits: Hits, units: list[Sequence[Piece]]) -> Iterator[
         own = [0, *islice(owns, len(parts)), 0]
         for at, part in enumerate(parts, 1):
             score = own[at] + WEIGHTS.neighbour * (own[at - 1] + own[at + 1]) + WEIGHTS.unit * whole + named
-            weight = part.weight if isinstance(part, Quote) else 1
-            yield Match(part, number, score * weight * len(parts) ** -WEIGHTS.long_unit)
+            yield Match(part, number, score * part.weight * len(parts) ** -WEIGHTS.long_unit)
 
 
 def _chain(piece: Piece | None) -> Iterator[Piece]:

@@ -40,7 +40,8 @@ _BY_LITERAL = re.compile(
 )
 # `static int *name(`, `Type Class::name(`, `async name(`. What follows the parameters decides.
 _BY_PARAMETERS = re.compile(
-    rb"(?P<types>(?!#\w+ )(?:extern \"C\" )?[^=(){};\"'+/|!\n%%]{0,200}?(?:\([\w\"* ,]{0,40}\) +)??)(?<![\w$.:~])"
+    rb"(?P<types>(?!#\w+ )(?:extern \"C\" )?"
+    rb"[^=(){};\"'+/|!\n%%]{0,200}?(?:\([\w\"* ,]{0,40}\) +)??)(?<![\w$.:~])"
     rb"(?P<function>(?:%s(?:<[^()]{0,60}>)?::){0,4}(?:operator ?(?:\(\)|[^\w\s(]{1,3})|[~#]?%s))"
     rb"(?:<[^()=]{0,120}>)?\s{0,40}\(" % (_NAME, _NAME)
 )
