@@ -11,6 +11,7 @@ from langchain.tools import ToolRuntime, tool
 from langchain_core.language_models.fake_chat_models import FakeListChatModel
 from langchain_core.messages import HumanMessage, RemoveMessage, ToolMessage
 from langchain_core.runnables import RunnableLambda
+from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.types import Command
@@ -194,6 +195,16 @@ async def test_middleware_can_still_take_every_tool_away(make_host, log):
     )
     assert run.results[0].locators
     assert run.tools == []
+
+
+async def test_tools_that_middleware_turns_into_dicts_are_offered_once(make_host, log):
+    @wrap_model_call
+    def convert(request, handler):
+        return handler(request.override(tools=[convert_to_openai_tool(tool) for tool in request.tools]))
+
+    host = make_host("langchain", "sync")
+    run = await host.run({"logs": log}, ["logs"], agent={"middleware": [convert]})
+    assert sorted(run.tools) == sorted(["logs", *host.read_back_names])
 
 
 async def test_what_tools_and_middleware_add_as_the_user_is_not_the_task(host, store, log):

@@ -23,7 +23,8 @@ class LangChainModel(BaseChatModel):
         return "scripted"
 
     def bind_tools(self, tools, **kwargs):
-        return self.model_copy(update={"offered": [tool.name for tool in tools]})
+        names = [tool["function"]["name"] if isinstance(tool, dict) else tool.name for tool in tools]
+        return self.model_copy(update={"offered": names})
 
     @staticmethod
     def results(messages):

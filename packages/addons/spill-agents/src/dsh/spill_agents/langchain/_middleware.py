@@ -173,7 +173,7 @@ class _RequestWithTools(ModelRequest[Any]):
         values = {field.name: getattr(request, field.name) for field in fields(request)}
         # An empty list is how middleware makes the model give its final answer.
         if request.tools:
-            names = {tool.name for tool in request.tools if isinstance(tool, BaseTool)}
+            names = set(map(_name, request.tools))
             values["tools"] = [*request.tools, *(tool for tool in kept if tool.name not in names)]
         twin = cls(**values)
         object.__setattr__(twin, "_kept", kept)
@@ -181,6 +181,10 @@ class _RequestWithTools(ModelRequest[Any]):
 
     def override(self, **overrides: Any) -> ModelRequest[Any]:
         return self.of(super().override(**overrides), self._kept)
+
+
+def _name(tool: BaseTool | dict[str, Any]) -> object:
+    return tool.name if isinstance(tool, BaseTool) else tool.get("function", tool).get("name")
 
 
 def _has_notice(message: BaseMessage) -> bool:
