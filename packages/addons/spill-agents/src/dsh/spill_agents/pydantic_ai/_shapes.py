@@ -72,15 +72,19 @@ def _content(output: ToolReturn[Any]) -> list[object]:
 
 
 class Part(Shape[ToolReturnPart]):
-    """A tool's result in the history."""
+    """A tool's result in the history. Every request reads them all, so a plain string takes a short cut."""
 
     def split(self, output: ToolReturnPart) -> Channels:
+        if isinstance(output.content, str):
+            return {"result": [Text(output.content)], "content": []}
         return Return(output).split(ToolReturn(output.content))
 
     def join(self, output: ToolReturnPart, channels: Channels) -> ToolReturnPart:
         return replace(output, content=Return(output).join(ToolReturn(output.content), channels).return_value)
 
     def as_sent(self, output: ToolReturnPart) -> list[str]:
+        if isinstance(output.content, str) and output.outcome == "success":
+            return [output.content]
         return Return(output).as_sent(ToolReturn(output.content))
 
 
