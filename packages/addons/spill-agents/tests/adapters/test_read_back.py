@@ -3,6 +3,26 @@
 from .hosts.base import read_back
 
 
+async def test_find_answers_a_question_in_plain_words(host, log):
+    find = read_back("spill_find", question="which item was served from the attic?")
+    preview, answer = (await host.run({"logs": log}, ["logs"], find)).results
+    assert "spill_find" in preview.text
+    assert '"/items/17321"' in answer.text
+    assert answer.size < 5_000
+
+
+async def test_grep_counts_tallies_and_inverts(host, log):
+    steps = [
+        read_back("spill_grep", pattern="the cache", output="count"),
+        read_back("spill_grep", pattern=r"from the (\w+)", output="tally"),
+        read_back("spill_grep", pattern="the cache", invert=True, context=0),
+    ]
+    _, count, tally, inverted = (await host.run({"logs": log}, ["logs"], *steps)).results
+    assert "35999" in count.text.replace(",", "")
+    assert tally.text.index("cache") < tally.text.index("attic")
+    assert (inverted.text.count("GET"), inverted.text.count("the attic")) == (1, 1)
+
+
 async def test_twenty_parallel_reads_share_the_turn_budget(host, log):
     def reads(results):
         return [("spill_read", {"locator": results[0].locators[0], "line": 1 + 500 * n}) for n in range(20)]

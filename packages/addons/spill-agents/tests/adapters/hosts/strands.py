@@ -44,6 +44,7 @@ class StrandsModel(Model):
         return results
 
     async def stream(self, messages, tool_specs=None, system_prompt=None, **kwargs):
+        assert "'offloaded':" not in str(messages[-1]), "a provider would refuse this key"
         results = self.results(messages)
         calls = self.script.respond([spec["name"] for spec in tool_specs or ()], results)
         yield {"messageStart": {"role": "assistant"}}
