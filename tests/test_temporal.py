@@ -12,9 +12,10 @@ from temporalio.worker import Replayer, Worker
 AGENT = """
 import re
 
-from pydantic_ai import Agent, BinaryContent, ModelResponse, TextPart, ToolCallPart, ToolReturn, ToolReturnPart
+from pydantic_ai import Agent, BinaryContent, ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.durable_exec.temporal import TemporalDurability
 from pydantic_ai.exceptions import ToolFailed
+from pydantic_ai.messages import ToolReturn, ToolReturnPart
 from pydantic_ai.models.function import FunctionModel
 
 from dsh.spill_agents.pydantic_ai import SpillCapability
@@ -49,9 +50,8 @@ async def respond(messages, info):
     return ModelResponse([TextPart("done")])
 
 
-policy = SpillPolicy(
-    LocalSpillStore(), preview="head-tail", max_turn_bytes=16_384, max_history_bytes=20_000, on_spill=events.append
-)
+budgets = {"max_turn_bytes": 16_384, "max_history_bytes": 20_000}
+policy = SpillPolicy(LocalSpillStore(), preview="head-tail", on_spill=events.append, **budgets)
 capabilities = [SpillCapability(policy), TemporalDurability()]
 agent = Agent(FunctionModel(respond), name="builds", tools=[logs, build, page], capabilities=capabilities)
 """
@@ -70,7 +70,8 @@ class Builds(PydanticAIWorkflow):
     @workflow.run
     async def run(self, prompt: str) -> list[str]:
         result = await agent.run(prompt)
-        return [str(part.content) for message in result.all_messages() for part in message.parts if part.part_kind == "tool-return"]
+        parts = [part for message in result.all_messages() for part in message.parts]
+        return [str(part.content) for part in parts if part.part_kind == "tool-return"]
 """
 
 

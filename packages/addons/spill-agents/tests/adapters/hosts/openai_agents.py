@@ -2,6 +2,7 @@
 
 import agents
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
+from openai.types.responses import ResponseFunctionShellToolCall
 
 from dsh.spill_agents.openai_agents import with_spill
 
@@ -71,3 +72,10 @@ class OpenAIAgents(Host):
         async for _ in result.stream_events():
             pass
         return result
+
+
+def shell_call(id):
+    action = {"commands": ["make"]}
+    return ResponseFunctionShellToolCall(
+        type="shell_call", id=id, call_id=id, status="completed", action=action
+    )
