@@ -37,8 +37,8 @@ def hunk(rng):
 
 FORMS = {
     "log": (lambda rng, n: "\x1b[0m" + "\n".join(scrap(rng) for _ in range(n)), "[... "),
-    "JSON": (lambda rng, n: "[" + ",".join(record(rng) for _ in range(n)) + "]", "[Outline"),
-    "JSON Lines": (lambda rng, n: "\n".join(record(rng) for _ in range(n)), "[JSON Lines"),
+    "JSON": (lambda rng, n: "[" + ",".join(record(rng) for _ in range(n)) + "]", "[Parts of the JSON"),
+    "JSON Lines": (lambda rng, n: "\n".join(record(rng) for _ in range(n)), "[Parts of a sequence"),
     "table": (lambda rng, n: "a,b\n" + "".join(f"{at},{cell(rng)}\n" for at in range(n)), "[CSV"),
     "diff": (lambda rng, n: "".join(hunk(rng) for _ in range(n)), "[Diff"),
 }

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 
 import pytest
 
@@ -30,8 +31,12 @@ def test_a_table_shows_its_header_its_count_and_whole_rows(dialect, name, note, 
     rows = [HEADER, *records(9000, note)]
     shown = draw(spell(rows, **dialect))
     head, rest = shown.text.split("[... lines ")
-    gap, summary, tail = rest.split("\n", 2)
-    assert summary == f"[{name}: 3 columns, 9000 rows after the header on line 1]"
+    gap, rest = rest.split("\n", 1)
+    summary, tail = rest.split("]\n", 1)
+    assert summary.split("\n") == [
+        f"[{name}: 3 columns, 9000 rows after the header on line 1",
+        f"note: {json.dumps(note)} 9000",
+    ]
     assert head in {spell(rows[:count], **dialect) for count in range(10, 99)}
     assert tail in {spell(rows[-count:], **dialect) for count in range(10, 99)}
     assert gap.startswith(f"{head.count(chr(10)) + 1}-")
@@ -40,7 +45,7 @@ def test_a_table_shows_its_header_its_count_and_whole_rows(dialect, name, note, 
 
 def test_titles_and_empty_rows_are_not_counted(preview):
     text = "\ufeffSales report,,\n\n" + spell([HEADER, *records(500), ["", "", ""], [], *records(500)])
-    assert "[CSV: 3 columns, 1000 rows after the header on line 3]" in preview(text)
+    assert "[CSV: 3 columns, 1000 rows after the header on line 3\n" in preview(text)
 
 
 def test_spaces_around_the_names_leave_a_header_a_header(preview):
@@ -58,7 +63,7 @@ def test_a_quote_inside_a_bare_cell_is_a_character(preview):
 
 
 def test_a_table_with_no_header_claims_none(preview):
-    assert "[CSV: 3 columns, 1000 rows counting the first]" in preview(spell(records(1000, 1.5)))
+    assert "[CSV: 3 columns, 1000 rows and no header\n" in preview(spell(records(1000, 1.5)))
 
 
 def test_rows_wider_than_the_budget_are_cut_but_still_counted(preview):
@@ -89,12 +94,13 @@ def test_a_table_that_a_crash_interrupts_shows_the_crash(preview):
 @pytest.mark.parametrize("delimiter", ["\t", ","])
 def test_a_quote_that_never_closes_swallows_no_rows(delimiter, preview):
     text = spell([HEADER, *records(2000)], delimiter=delimiter).replace("Köln 500", '"Heroes')
-    assert "3 columns, 2000 rows after the header on line 1]" in preview(text)
+    assert "3 columns, 2000 rows after the header on line 1\n" in preview(text)
 
 
 def test_rows_of_another_width_are_owned_up_to(preview):
-    shown = preview(spell([HEADER, *records(1000), ["(1000 rows)"]]))
-    assert "1001 rows after the header on line 1, 1 of another width]" in shown
+    shown = preview(spell([HEADER, *records(500), ["x", "y"], *records(500), ["(1001 rows)"]]))
+    assert "1001 rows after the header on line 1, 1 of another width\n" in shown
+    assert "\nx,y\n" in shown
 
 
 def test_a_table_of_long_texts_is_counted(preview):

@@ -4,5 +4,17 @@ from dsh.spill_policy.preview._content import Content
 from dsh.spill_policy.preview._engine import preview_text
 from dsh.spill_policy.preview._find import Passages, find_passages
 from dsh.spill_policy.preview._pieces import Kind, Note, Quote, Reading
+from dsh.spill_policy.preview._records import Records, read_records
 
-__all__ = ["Content", "Kind", "Note", "Passages", "Quote", "Reading", "find_passages", "preview_text"]
+__all__ = [
+    "Content",
+    "Kind",
+    "Note",
+    "Passages",
+    "Quote",
+    "Reading",
+    "Records",
+    "find_passages",
+    "preview_text",
+    "read_records",
+]

@@ -1,104 +1,129 @@
-"""Failures inside JSON, which an outline alone would hide."""
+"""Failures inside JSON: records that report one, the events that led to it, and logs that strings hold.
+
+The stored bytes are searched, so a failure is found however far into the text it is.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
-from dsh.spill_policy.preview import _wording
-from dsh.spill_policy.preview._content import Content
-from dsh.spill_policy.preview._failures.genre import Genre, genre_of
-from dsh.spill_policy.preview._failures.grading import DIGITS
-from dsh.spill_policy.preview._failures.scan import Clue, clues_in, whole_lines
-from dsh.spill_policy.preview._failures.weights import WEIGHTS
-from dsh.spill_policy.preview._kinds.rows import whole_rows
+from dsh.spill_policy.preview._content import Content, once_per_content
+from dsh.spill_policy.preview._failures import Genre, cause_of, clues_in, genre_of, whole_lines
+from dsh.spill_policy.preview._kinds.json import wording
+from dsh.spill_policy.preview._kinds.json.document import Document
+from dsh.spill_policy.preview._kinds.json.records import Records
+from dsh.spill_policy.preview._pieces import Note
 from dsh.spill_policy.text import clip_head, decode
 
-_MOST = 8
-_MOST_FOUND = 1000
+_MOST_SHOWN = 8
+_MOST_FOUND = 2000
+_MOST_TRIED = 20_000
+_RECORD_BYTES = 240
 _EXCERPT_BYTES = 600
-_KEYS_WITHIN = 64 * 1024
-_MOST_KEYS = 3
+_NEIGHBOURS = (-1, -2, -3, 1)
+_USUAL_BYTES = 16 * 1024
+_REACH = 160
 
-# How a record of a structured log, or of a test runner's JSON stream, reports a failure.
-_LEVEL_KEY = rb"(?i:[\w.@]{0,8}level(?:name)?|lvl|severity|status|outcome|result|action|event)"
-_BAD_LEVEL = rb'(?i:"(?:err|fatal|crit|panic|fail)|(?:(?<=level":)|(?<=level": ))[56]0\b)'  # Pino has numbers
-_FAILED = re.compile(
-    rb'"%s": ?%s' % (_LEVEL_KEY, _BAD_LEVEL)
-    + rb'|"(?:error|exception)": ?(?:"[^"]|\{")'
-    + rb'|"(?:log|msg|message)": ?"(?:(?i:panic|fatal|error):|Traceback)'
+# These see the text in lower case, with `'` as `"`. A quote has a backslash if the JSON is in a string.
+_IS = rb'\\?": ?'
+_SIGN = re.compile(
+    rb'"(?:(?:err(?:or|ored)?|fail(?:ed|ure|ing)?|fatal|crit(?:ical)?|panic|timed_out)\\?"(?! ?:)(?P<status>)'
+    rb'|(?:error|exception)s?%s\[?(?:\{\s*+\\?"|\\?"[^"\\])'
+    % _IS
+    + rb"|(?:error|fatal|panic): (?P<text>)|traceback \((?P<trace>)"
+    rb"|ok%sfalse|success%sfalse|is_?error%strue"
+    % (_IS, _IS, _IS)
+    + rb"|level%s[56]0\b" % _IS  # Pino's levels are numbers
+    + rb"|status(?:_?code)?%s5\d\d\b|exit_?code%s[1-9])" % (_IS, _IS)
 )
+_STATUS_KEY = re.compile(
+    rb"(?:level(?:name)?|lvl|severity|status|state|outcome|result|conclusion|phase|action|event)%s\\?\Z" % _IS
+)
+_MESSAGE_KEY = re.compile(rb'(?:"(?:log|msg|message|output|stderr|text|line)%s|[\[,]\s*)\\?\Z' % _IS)
+_LOWER = bytes.maketrans(b"'" + bytes(range(65, 91)), b'"' + bytes(range(97, 123)))
 
 
-def failed_records(content: Content) -> tuple[list[str], int]:
-    """Return the best few JSON Lines that say they are failures, and how many were found in all.
-
-    Raise `ValueError` if a line is not JSON: the program crashed, and the content is better read as a log.
-    """
-    shapes: dict[int, bytes] = {}
-    clues = sorted(_best(content), key=lambda clue: not _FAILED.search(clue.text))
-    for clue in clues[: 4 * _MOST]:
-        start, line = whole_rows(content, clue.first, clue.first)
-        if not line.lstrip(b"\xef\xbb\xbf \t").startswith((b"{", b"[", b'"')):
-            raise ValueError("a line is not JSON")
-        if _FAILED.search(line):
-            shapes[start] = _shape(line)
-    shapes.update(islice(_by_level(content), _MOST_FOUND))
-    # The first of each kind, rarest first, and then the others in order.
-    counts = Counter(shapes.values())
-    firsts = {shapes[start]: start for start in sorted(shapes, reverse=True)}
-    best = sorted(shapes, key=lambda start: (firsts[shapes[start]] != start, counts[shapes[start]], start))
-    return [_show(content, start) for start in best[:_MOST]], len(shapes)
+def failed_records(document: Document, records: Records, title: Note) -> Iterator[Note]:
+    """Yield one record for each cause of failure, the rarest first, and then the others."""
+    found = list(islice(_signs(document.content), _MOST_FOUND))
+    counts = Counter(cause for _, _, cause in found)
+    firsts = {cause: offset for offset, _, cause in reversed(found)}
+    best = sorted(found, key=lambda sign: (firsts[sign[2]] != sign[0], counts[sign[2]], sign[0]))
+    # A record may have several signs, but only one under each key.
+    least = max(Counter(key for _, key, _ in found).values(), default=0)
+    heading = Note(wording.failures(least) if least > 1 else "", -1, under=title, urgent=True)
+    shown: set[int] = set()
+    for offset, _, _ in best[:_MOST_SHOWN]:
+        for place in (offset, *_unusual_neighbours(document, offset)):
+            for note in records.around(place, _RECORD_BYTES)[:1]:
+                if isinstance(note, Note) and note.start not in shown:
+                    shown.add(note.start)
+                    owner = note.under and replace(note.under, under=heading)
+                    yield replace(note, under=owner or heading, urgent=True)
 
 
-def _by_level(content: Content) -> Iterator[tuple[int, bytes]]:
-    """Yield the offset and the shape of each line whose level is a failure's.
-
-    The scan for logs knows only some of the levels, and is led astray by failure words in messages. One
-    pass for each key that the first records use is exact, and as cheap.
-    """
-    keys = dict.fromkeys(re.findall(rb'"(%s)":' % _LEVEL_KEY, content.read(0, _KEYS_WITHIN)))
-    # A quote is too common to open a pattern with.
-    names = map(re.escape, islice(keys, _MOST_KEYS))
-    needles = [re.compile(rb'%s(?<="%s)": ?%s' % (name, name, _BAD_LEVEL)) for name in names]
-    for offset, block in whole_lines(content) if needles else ():
-        for at in (match.start() for needle in needles for match in needle.finditer(block)):
-            start = block.rfind(b"\n", 0, at) + 1
-            shape = _shape(block[start : at + _EXCERPT_BYTES])
-            yield offset + start if start else whole_rows(content, offset + at, offset + at)[0], shape
-
-
-def _shape(data: bytes) -> bytes:
-    return data[:_EXCERPT_BYTES].partition(b"\n")[0].translate(None, DIGITS)
-
-
-def _show(content: Content, start: int) -> str:
-    line = content.read(start, _EXCERPT_BYTES + 4).partition(b"\n")[0]
-    return _wording.json_failure(
-        content.line_at(start), _wording.shorten(decode(line), _EXCERPT_BYTES).strip()
-    )
+def _signs(content: Content) -> Iterator[tuple[int, bytes, bytes]]:
+    """Yield the offset of each sign of failure, its key, and its cause."""
+    tried = 0
+    for offset, block in whole_lines(content):
+        text = block.translate(_LOWER)
+        for sign in _SIGN.finditer(text):
+            if (tried := tried + 1) > _MOST_TRIED:
+                return
+            at = sign.start()
+            key = sign[0].partition(b":")[0]
+            if sign.lastgroup:
+                before = (_STATUS_KEY if sign.lastgroup == "status" else _MESSAGE_KEY).search(
+                    text, max(at - 24, 0), at
+                )
+                if not before:
+                    continue
+                key = before[0]
+            opening = text[max(at - _REACH, 0) : at].rpartition(b"{")[2]
+            yield offset + at + 1, key, cause_of(opening + text[at : at + _REACH].partition(b"}")[0])
 
 
-def failures_in_strings(content: Content) -> list[str]:
-    """Return excerpts, as they are stored, of a log that is held in a string such as `stdout`."""
+def _unusual_neighbours(document: Document, offset: int) -> Iterator[int]:
+    """Yield offsets in the events next to a failed one, if they are unlike the first events of the text."""
+    content, trail = document.content, document.trail(offset)
+    if not document.is_sequence or len(trail) < 2:
+        return
+    first, last = content.line_at(trail[1].start), content.line_at(trail[1].end - 1)
+    for step in _NEIGHBOURS if first == last else ():
+        if 1 <= first + step <= content.line_count:
+            start = content.line_start(first + step)
+            line = content.read(start, _EXCERPT_BYTES).partition(b"\n")[0]
+            if _usual_events(content).count(cause_of(line)) < 2:
+                # The message is most often the longest string.
+                message = max(line.split(b'"'), key=len)
+                yield start + line.find(message)
+
+
+@once_per_content
+def _usual_events(content: Content) -> bytes:
+    return cause_of(content.read(0, _USUAL_BYTES))
+
+
+def failures_in_strings(content: Content, title: Note) -> Iterator[Note]:
+    """Yield excerpts, as they are stored, of a log that is held in a string such as `stdout`."""
     unfolded = _Unfolded(content)
     if genre_of(unfolded) is Genre.DOCUMENT:
-        return []
-    found: dict[int, str] = {}
-    for clue in _best(unfolded):
-        if clue.grade.signal < WEIGHTS.summary or len(found) == _MOST:
+        return
+    shown: list[int] = []
+    for clue in sorted(clues_in(unfolded), key=lambda clue: (-clue.grade.signal, clue.count, clue.first)):
+        if not clue.grade.is_error or len(shown) == _MOST_SHOWN:
             break
         low = max(clue.first - _EXCERPT_BYTES // 2, 0)
         above = unfolded.read(low, clue.first - low).rfind(b"\n")
-        if above >= 0 and all(abs(clue.first - other) > _EXCERPT_BYTES // 2 for other in found):
+        if above >= 0 and all(abs(clue.first - other) > _EXCERPT_BYTES // 2 for other in shown):
+            shown.append(clue.first)
             start = low + above + 1
-            excerpt = decode(clip_head(content.read(start, _EXCERPT_BYTES + 3), _EXCERPT_BYTES))
-            found[clue.first] = _wording.json_excerpt(start, excerpt.partition("\n")[0].strip())
-    return list(found.values())
-
-
-def _best(content: Content) -> list[Clue]:
-    return sorted(clues_in(content), key=lambda clue: (-clue.grade.signal, clue.count, clue.first))
+            text = decode(clip_head(content.read(start, _EXCERPT_BYTES + 3), _EXCERPT_BYTES))
+            yield Note(
+                wording.excerpt(start, text.partition("\n")[0].strip()), start, under=title, urgent=True
+            )
 
 
 class _Unfolded(Content):
