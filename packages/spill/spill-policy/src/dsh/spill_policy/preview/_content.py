@@ -67,6 +67,7 @@ class Content(ABC):
 
     def line_at(self, offset: int) -> int:
         """Return the number of the line that holds the byte at `offset`."""
+        offset = max(offset, 0)
         mark = self._index.before_offset(offset)
         (block, counts), inside = self._block(mark.block), offset - mark.offset
         if not counts:

@@ -67,12 +67,13 @@ class _SourceReading(Reading):
         self._windows: dict[int, Stretch] = {}
 
     def ends(self, max_bytes: int) -> Sequence[Quote]:
-        # Half a line of code is of no use, so each end has at least a whole one, if that is short.
+        # Half a line of code is of no use, so the ends are whole lines, unless those are long.
         content, (head, tail) = self.content, super().ends(max_bytes)
-        first, last = content.line_start(2), content.line_start(content.line_count)
+        end = content.line_start(max(content.line_at(head.end), 2))
+        start = content.line_start(min(content.line_at(tail.start - 1) + 1, content.line_count))
         return [
-            Quote(0, first) if head.end < first <= _END_LINE_BYTES else head,
-            Quote(last, content.size) if content.size - _END_LINE_BYTES <= last < tail.start else tail,
+            Quote(0, end) if abs(end - head.end) <= _END_LINE_BYTES else head,
+            Quote(start, content.size) if abs(start - tail.start) <= _END_LINE_BYTES else tail,
         ]
 
     def around(self, offset: int) -> Sequence[Piece]:
