@@ -10,7 +10,7 @@ import pytest
 from mcp import MCPError
 
 CAP = 16_384
-OWN_TOOLS = {"spill_grep", "spill_read", "spill_query"}
+OWN_TOOLS = {"spill_grep", "spill_read", "spill_query", "spill_find"}
 both_eras = pytest.mark.parametrize(("mode", "version"), [("legacy", "2025-11-25"), ("auto", "2026-07-28")])
 
 

@@ -1,7 +1,9 @@
 """The read-back tools, and the names that they go by."""
 
 import json
+import re
 import subprocess
+from functools import partial
 
 import pytest
 
@@ -12,7 +14,7 @@ STATELESS = {
 
 
 def own(prefix):
-    return {f"{prefix}grep", f"{prefix}read", f"{prefix}query"}
+    return {f"{prefix}grep", f"{prefix}read", f"{prefix}query", f"{prefix}find"}
 
 
 def call(name, id=1, **params):
@@ -98,6 +100,22 @@ def test_a_cursor_that_leads_to_itself_ends_our_own_listing(proxy):
         proxy.server.send({"id": proxy.server.receive()["id"], "result": {"tools": [], "nextCursor": ""}})
     assert proxy.client.receive()["result"]["isError"]
     proxy.ping()
+
+
+def test_find_and_grep_s_counts_are_offered_and_answered(proxy, locators):
+    listed = proxy.exchange("tools/list", {}, result={"tools": []})["result"]["tools"]
+    [grep] = (tool for tool in listed if tool["name"] == "spill_grep")
+    assert {"invert", "output"} <= grep["inputSchema"]["properties"].keys()
+    lines = [f"GET /item/{number} status={500 if number % 8 == 0 else 200}" for number in range(4000)]
+    lines[2001] = "The certificate of the payment gateway has expired."
+    [block] = proxy.result_of({"content": [{"type": "text", "text": "\n".join(lines)}]})["content"]
+    ask = partial(proxy.read_back, locator=locators(block["text"])[0])
+    assert lines[2001] in ask("spill_find", question="which certificates expired?")
+    assert lines[2001] in ask("spill_grep", pattern="^GET", invert=True, context=0)
+    assert re.search(r"\b3,?499\b", ask("spill_grep", pattern="status=200", output="count"))
+    assert re.search(
+        r"\b3,?499\s+200\n\s*500\s+500", ask("spill_grep", pattern=r"status=(\d+)", output="tally")
+    )
 
 
 def test_a_file_that_is_no_artifact_cannot_be_read(proxy, tmp_path):
