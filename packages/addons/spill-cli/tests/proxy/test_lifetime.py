@@ -114,6 +114,26 @@ def test_no_child_is_left_when_the_proxy_is_asked_to_stop(stubborn, signum):
     assert proxy.log() == log
 
 
+@pytest.mark.skipif(not WINDOWS, reason="needs a Windows console")
+def test_ctrl_c_reaches_the_server_and_ends_the_proxy(store, tmp_path):
+    # This runs in a console of its own, and presses Ctrl-C once the proxy has relayed a line.
+    user = """import ctypes, os, signal, subprocess, sys
+ctypes.windll.kernel32.SetConsoleCtrlHandler(None, False)
+signal.signal(signal.SIGINT, lambda *_: None)
+proxy = subprocess.Popen(sys.argv[1:], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=sys.stderr)
+proxy.stdout.readline()
+os.kill(0, signal.CTRL_C_EVENT)
+sys.exit(proxy.wait())"""
+    server = f"""import os, signal, time
+signal.signal(signal.SIGINT, lambda *_: os.write(2, b"interrupted"))
+os.write(1, {READY})
+while True: time.sleep(0.01)"""
+    command = [sys.executable, "-c", user, "dsh-spill", "mcp", "--store", store, "--", *python(server)]
+    # The server ignores the request to stop, and stderr ends only when it is gone.
+    done = subprocess.run(command, input=b"", capture_output=True, creationflags=subprocess.CREATE_NO_WINDOW)
+    assert (done.returncode, done.stderr) == (130, b"interrupted")
+
+
 def test_no_child_is_left_when_the_proxy_is_killed(stubborn):
     proxy, wait_until_gone = stubborn
     log = proxy.log()

@@ -197,6 +197,16 @@ def test_a_message_over_256_mib_is_refused_and_the_relay_goes_on(proxy):
     proxy.ping()
 
 
+def test_a_batch_over_256_mib_leaves_no_request_waiting(proxy):
+    for id in (1, 2):
+        proxy.request("tools/call", {"name": "fetch"}, id=id)
+    send_padded(proxy.server, b'[{"id":1,"result":"', b'"},{"id":2,"result":{}}]', LIMIT + 1)
+    for id in (1, 2):
+        reply = proxy.client.receive()
+        assert (reply["id"], "over the limit" in reply["error"]["message"]) == (id, True)
+    proxy.ping()
+
+
 def test_a_message_nested_too_deeply_is_refused_to_the_side_that_waits(proxy):
     deep = b"[" * 200_000 + b"]" * 200_000
     for sender, receiver in ((proxy.client, proxy.server), (proxy.server, proxy.client)):

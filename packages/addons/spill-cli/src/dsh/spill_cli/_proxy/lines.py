@@ -19,13 +19,25 @@ _STRAY_BYTES = 1000
 
 
 class Direction:
-    """The way from `sender` to the other side. `back` leads to the sender, and `onward` to the other."""
+    """The way from `sender` to the other side. `back` leads to the sender, and `onward` to the other.
 
-    def __init__(self, sender: str, handle: Handler, *, back: Outlet, onward: Outlet) -> None:
+    `on_lost_batch` gets the error for a batch that is over the limit, whose ids cannot be known.
+    """
+
+    def __init__(
+        self,
+        sender: str,
+        handle: Handler,
+        *,
+        back: Outlet,
+        onward: Outlet,
+        on_lost_batch: Callable[[str], None],
+    ) -> None:
         self._sender = sender
         self._handle = handle
         self._back = back
         self._onward = onward
+        self._on_lost_batch = on_lost_batch
 
     def receive(self, line: bytes | Ends) -> None:
         if isinstance(line, Ends):
@@ -55,6 +67,8 @@ class Direction:
         text = f"refused a message from the {self._sender}, which {fault}"
         warn(text)
         envelope = wire.envelope(*ends)
-        if "id" in envelope:
+        if wire.is_batch(ends.head):
+            self._on_lost_batch(f"dsh-spill {text}.")
+        elif "id" in envelope:
             error = wire.serialize(wire.error_reply(envelope["id"], f"dsh-spill {text}."))
             (self.receive if wire.is_reply(envelope) else self._back.send)(error)

@@ -55,8 +55,20 @@ class Relay:
         self._own_requests: dict[Hashable, Future[Json]] = {}
         self._listing = asyncio.Lock()
         self.jobs = Jobs()
-        self.from_client = Direction("client", self._on_client_message, back=client, onward=server).receive
-        self.from_server = Direction("server", self._on_server_message, back=server, onward=client).receive
+        self.from_client = Direction(
+            "client",
+            self._on_client_message,
+            back=client,
+            onward=server,
+            on_lost_batch=lambda text: client.send(wire.serialize(wire.error_reply(None, text))),
+        ).receive
+        self.from_server = Direction(
+            "server",
+            self._on_server_message,
+            back=server,
+            onward=client,
+            on_lost_batch=self.fail_open_requests,
+        ).receive
 
     def fail_open_requests(self, text: str) -> None:
         """Answer with an error whatever still waits for the server."""

@@ -19,7 +19,7 @@ _STRING = r'"(?>(?:[^"\\]|\\.)*)"'
 _MEMBER = rf"\s*+{_STRING}\s*+:\s*+(?:{_STRING}|[-+.\w]++)\s*+"
 _LEADING = re.compile(rf"\ufeff?\s*+\{{((?:{_MEMBER},)*)")
 _TRAILING = re.compile(rf"((?>(?:,{_MEMBER})+))\}}\s*\Z")
-_BATCH_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\[")
+_BATCH_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\[(?=\s*+\{)")
 # A string may lack its closing quote, so that a broken line is still scanned only once.
 _TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(?P<open>[\[{]++)|(?P<close>[\]}]++)|(?P<comma>,)')
 
@@ -37,9 +37,13 @@ def serialize(message: object) -> bytes:
     return dump_json(message).encode(errors="backslashreplace") + b"\n"
 
 
+def is_batch(line: bytes) -> bool:
+    return _BATCH_START.match(line) is not None
+
+
 def split_batch(line: bytes) -> list[bytes]:
     """Return the text of each message in a batch, however deeply nested, or nothing for any other line."""
-    if not (opening := _BATCH_START.match(line)) or not line[opening.end() :].lstrip().startswith(b"{"):
+    if not (opening := _BATCH_START.match(line)):
         return []
     parts: list[bytes] = []
     start, depth = opening.end(), 1
