@@ -28,7 +28,22 @@ SAMPLES = {path.name: path.read_bytes() for path in sorted((Path(__file__).paren
 SCRAPS = [
     *(
         scrap.encode()
-        for scrap in ["\n", "\r", "\t", "\x00", "\x08", "\x1b", "\x1b[31m", "\x1b[2K", "\x1b[3A", "\ufeff", "\xa0", "é", "漢", "😀"]
+        for scrap in [
+            "\n",
+            "\r",
+            "\t",
+            "\x00",
+            "\x08",
+            "\x1b",
+            "\x1b[31m",
+            "\x1b[2K",
+            "\x1b[3A",
+            "\ufeff",
+            "\xa0",
+            "é",
+            "漢",
+            "😀",
+        ]
     ),
     *(bytes([mark]) for mark in b" \"'\\,;:|{}[]()<>&#-"),
     *(rb"\"", rb"\n", rb"\u00f6", rb"\ud800", b"</", b"<!--", b"<script>", b"## ", b"---", b"```", b"/*"),

@@ -40,6 +40,7 @@ def hidden(needle, sentences=600, end="\n"):
         ("commit 9fceb02", "It came with 9fceb02d0ae598e95dc970b74767f19372d61af8 in May."),
         ("who cancelled the subscriptions?", "Ida is cancelling her subscription."),
         ("retries", "We retry once."),
+        ("how many headers?", "See _MAXHEADERS."),
         ("Wo liegt KÖLN?", "Die Stadt köln liegt am Rhein."),
         ("Köln", json.dumps("Es war\nKöln")),
         ("zebra", json.dumps("one\nzebra")),

@@ -35,6 +35,7 @@ _ENDINGS = rb"(?i:[bdglmnprt]?(?:ing|ed)|e?s|e|y|ie[sd])?"
 _SHORT_STEM_END = re.compile(_ENDINGS + _WORD_END)
 _LONG_STEM_END = re.compile(rb"(?:[a-z]{0,6}|[A-Z]{0,6})" + _WORD_END)
 _WHOLE_END = re.compile(rb"(?<=[0-9])(?![0-9])|(?<![0-9])s?" + _WORD_END)
+_JOINED = re.compile(rb"(?<=[A-Za-z]{3})")
 _LONG_STEM = 5
 
 
@@ -140,6 +141,8 @@ class _Text:
         ending = _WHOLE_END if term.form is Form.WHOLE else _LONG_STEM_END
         if term.form is Form.STEM and len(term.text) < _LONG_STEM and term.text.isascii():
             ending = _SHORT_STEM_END
+        # A long word may also be the end of one that runs two together, such as `MAXHEADERS`.
+        may_end_word = term.form is Form.STEM and len(term.text) >= _LONG_STEM
         for spelling in sorted(term.spellings(self.has_escapes)):
             size, at, left = len(spelling), self._first - 1, 4 * most
             while 0 <= (at := find(spelling, at + 1)) < last:
@@ -147,6 +150,13 @@ class _Text:
                     hits.append(Hit(offset + at, offset + at + size, term))
                     left -= 3
                 elif starts_word(data, at) and (end := ending.match(data, at + size)):
+                    hits.append(Hit(offset + at, offset + end.end(), term))
+                    left -= 3
+                elif (
+                    may_end_word
+                    and _JOINED.match(data, at)
+                    and (end := _SHORT_STEM_END.match(data, at + size))
+                ):
                     hits.append(Hit(offset + at, offset + end.end(), term))
                     left -= 3
                 # A match inside another word is work too, though less.
