@@ -8,6 +8,7 @@ from dsh.spill_policy.preview._content import TextContent
 from dsh.spill_policy.preview._engine import prepare
 
 GAP = re.compile(r"\[\.\.\. lines? (\d+)(?:-(\d+))? \.\.\.\](?: \((\d+) more like the line above\))?")
+COUNT = re.compile(r"\[(?:At least )?\d+ lines like line \d+: .*\]")
 
 
 @pytest.fixture(autouse=True)
@@ -51,7 +52,7 @@ def numbered():
                 assert first == number <= last
                 assert gap[3] is None or int(gap[3]) == last - first + 1
                 number = last + 1
-            else:
+            elif not COUNT.fullmatch(line):
                 lines[number], number = line, number + 1
         return lines
 

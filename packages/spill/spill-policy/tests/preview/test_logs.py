@@ -121,7 +121,7 @@ def test_the_step_that_failed_beats_noise_before_it_and_clean_up_after_it(previe
         f"##[group]Run probe\n{noise}##[group]Run format\n##[endgroup]\n{step}"
         f"##[error]Process completed with exit code 1.\n{noise}done\n"
     )
-    assert f"##[group]Run format\n##[endgroup]\n{step}##[error]Process" in preview(log, 1200)
+    assert f"##[group]Run format\n[... line 303 ...]\n{step}##[error]Process" in preview(log, 1200)
 
 
 def test_a_few_whole_failures_beat_the_headings_of_many(preview):
@@ -167,7 +167,7 @@ def test_repeats_fold_with_their_true_count(preview):
 
 
 def test_a_count_is_not_claimed_across_a_different_line(preview):
-    half = "waiting for lock\n" * 50_000
+    half = "waiting for lock\n" * 70_000  # too long to be searched for odd lines
     assert "more like" not in preview(f"{half}got it\n{half}bye\n")
 
 

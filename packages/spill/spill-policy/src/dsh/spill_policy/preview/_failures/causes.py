@@ -12,5 +12,5 @@ _VARYING = re.compile(
 
 
 def cause_of(line: bytes) -> bytes:
-    """Return the line with its ids, UUIDs, hashes, numbers and times masked."""
-    return _VARYING.sub(b"0", line.strip())
+    """Return the line with its ids, UUIDs, hashes, numbers and times each masked as `#`."""
+    return _VARYING.sub(b"#", line.strip())

@@ -1,30 +1,46 @@
-"""Finds the places in a log that deserve a closer look, in one cheap pass and with bounded memory."""
+"""Finds the lines that may report a failure, in one cheap pass and with bounded memory.
+
+Each block is searched for needles, and the first few lines that match each are graded. If a needle matches
+more often than that, one error may be hiding another. Then the block's lines are grouped by shape, and only
+the first line of each new shape is searched.
+"""
 
 import re
+import string
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, islice
 
 from dsh.spill_policy.preview._content import Content, once_per_content
+from dsh.spill_policy.preview._failures import weights
+from dsh.spill_policy.preview._failures.causes import cause_of
 from dsh.spill_policy.preview._failures.grading import DIGITS, Grade, Role, grade
-from dsh.spill_policy.preview._failures.patterns import EXACT_CASE_NEEDLES, NEEDLES, STAMP
+from dsh.spill_policy.preview._failures.needles import EXACT_CASE, needles_for
+from dsh.spill_policy.preview._failures.patterns import RED, SPELLED_COLOUR, STAMP
 from dsh.spill_policy.text import visible
 
-# Lines are graded in Python, so a block's share of the work is fixed, however many match.
-_JUDGED_IN_ALL = 400
-_JUDGED_PER_BLOCK = 4
+THOROUGH_BYTES = 2 * 2**20
+"""A text up to this size is searched for every needle. Of a longer one, only the last block is."""
+
+# Lines are graded in Python, so each needle's matches are limited: to a share of this in each block ...
+_MATCHES_IN_ALL = 200
+_LEAST_MATCHES = 4  # ... but no fewer than this
 _BLOCK = 128 * 1024
 _REACH = 300  # how much of a long line is graded, on each side of a match
-_MAX_CLUES = 2000
-_MAX_SHAPES = 20_000
-_THOROUGH = 2 * 2**20  # a log up to this size is searched for every needle; of a longer one, the end
-_REST = 24  # if most lines differ, comparing shapes does not pay, and is left off for this many blocks
+_MOST_CLUES = 2000
+_MOST_SHAPES = 20_000
+_PAUSE = 24  # if most lines differ in shape, grouping does not pay, and stops for this many blocks
+
+_HEX_TO_ZERO = bytes.maketrans(string.hexdigits.encode(), b"0" * len(string.hexdigits))
+_DIGITS_TO_ZERO = bytes.maketrans(DIGITS, b"0" * len(DIGITS))
+_LETTERS_AND_DIGITS = (string.ascii_letters + string.digits).encode() + bytes(range(128, 256))
 
 
 @dataclass(slots=True)
 class Clue:
-    """Lines that report a failure, and differ only in their digits."""
+    """Lines that report a failure, and differ only in their ids and numbers."""
 
     first: int
     last: int
@@ -32,31 +48,19 @@ class Clue:
     text: bytes
     grade: Grade
     count: int = 1
+    """There are at least this many."""
 
 
 @once_per_content
 def clues_in(content: Content) -> list[Clue]:
     """Return the strongest clues, in no order."""
-    clues: dict[bytes, Clue] = {}
-    search = _Search(max(_JUDGED_PER_BLOCK, _JUDGED_IN_ALL * _BLOCK // max(content.size, _BLOCK)))
-    thorough_from = 0 if content.size <= _THOROUGH else content.size - _BLOCK
+    scan = _Scan(max(_LEAST_MATCHES, _MATCHES_IN_ALL * _BLOCK // max(content.size, _BLOCK)))
+    thorough_from = 0 if content.size <= THOROUGH_BYTES else content.size - _BLOCK
     for offset, block in whole_lines(content):
-        previous = None
-        for at in search.matches(block, offset + len(block) >= thorough_from):
-            start = block.rfind(b"\n", max(at - _REACH, 0), at) + 1 or max(at - _REACH, 0)
-            if start == previous:
-                continue
-            raw, previous = block[start : at + _REACH].partition(b"\n")[0], start
-            if clue := clues.get(shape := raw.translate(None, DIGITS)):
-                clue.last, clue.count = offset + at, clue.count + 1
-                continue
-            text = visible(raw[raw.rfind(b"\r", 0, at - start) + 1 :])
-            graded = grade(text[stamp.end() :] if (stamp := STAMP.match(text)) else text)
-            if graded.signal or graded.role is Role.VERDICT:
-                clues[shape] = Clue(offset + at, offset + at, text, graded)
-        if len(clues) > _MAX_CLUES:
-            clues = _strongest(clues)
-    return list(clues.values())
+        scan.search(offset, block, thorough=offset + len(block) >= thorough_from)
+    for clue in scan.clues.values():
+        clue.count = max(clue.count, 1)
+    return list(scan.clues.values())
 
 
 def whole_lines(content: Content) -> Iterator[tuple[int, bytes]]:
@@ -69,72 +73,136 @@ def whole_lines(content: Content) -> Iterator[tuple[int, bytes]]:
     yield offset, rest
 
 
-class _Search:
-    """Finds a bounded number of matches in each block."""
+def shapes_of(block: bytes) -> list[bytes]:
+    """Return each line with its hexadecimal digits masked, which makes numbers, UUIDs and hashes alike."""
+    return block.translate(_HEX_TO_ZERO).split(b"\n")
 
-    def __init__(self, allowance: int) -> None:
-        self._allowance = allowance
-        self._shapes: set[bytes] = set()
-        self._rest = 0
 
-    def matches(self, block: bytes, thorough: bool) -> list[int]:
+def formats_of(block: bytes) -> list[bytes]:
+    """Return the spaces and punctuation of each line, which stay the same whatever its names and ids."""
+    return block.translate(None, _LETTERS_AND_DIGITS).split(b"\n")
+
+
+class _Scan:
+    def __init__(self, most_matches: int) -> None:
+        self.clues: dict[bytes, Clue] = {}
+        self._most_matches = most_matches
+        self._shapes: dict[bytes, Clue | None] = {}
+        """The shapes and formats seen in floods, each with the clue that its lines count towards."""
+        self._graded: dict[bytes, Clue] = {}
+        self._pause = 0
+
+    def search(self, offset: int, block: bytes, thorough: bool) -> None:
         lower = block.lower()
-        self._rest -= 1
+        self._pause -= 1
         found: list[int] = []
         flooded = False
-        for pattern in self._patterns(block, thorough):
-            starts = self._starts(pattern, lower)
-            flooded |= len(starts) == self._allowance
-            if flooded and self._rest <= 0:
-                return self._novel_matches(block)
-            found += starts
-        for pattern in EXACT_CASE_NEEDLES if flooded else ():
-            found += self._starts(pattern, block)
-        return sorted(found)
+        for needle in needles_for(block, thorough):
+            found += (starts := self._starts(needle, lower))
+            if len(starts) == self._most_matches and not flooded:
+                flooded = True
+                if self._pause <= 0 and self._search_shapes(offset, block):
+                    found = []
+                    flooded = False
+                    break
+        if flooded:
+            errors = [self._starts(needle, block) for needle in EXACT_CASE]
+            found += (at for starts in errors for at in starts)
+            if any(len(starts) == self._most_matches for starts in errors):
+                found += self._matches_in_new(block, formats_of(block)).values()
+        line_end = -1
+        for at in sorted(found):
+            if at > line_end:
+                line_end = _line_end(block, at)
+                if clue := self._clue_at(offset, block, at):
+                    # A long line may match again, so it is counted only near its end.
+                    clue.count += block[line_end : line_end + 1] == b"\n"
+        self._forget()
 
-    def _starts(self, pattern: re.Pattern[bytes], text: bytes) -> list[int]:
-        return [match.start() for match in islice(pattern.finditer(text), self._allowance)]
+    def _search_shapes(self, offset: int, block: bytes) -> bool:
+        """Search and count the block's lines by shape, unless most of them differ."""
+        shapes = shapes_of(block)
+        counts = Counter(shapes)
+        if 2 * len(counts) > len(shapes):
+            self._pause = _PAUSE
+            return False
+        for shape, at in self._matches_in_new(block, shapes, counts).items():
+            # Lines of one shape may be "3 failed" and "0 failed", so those are not counted.
+            if (clue := self._clue_at(offset, block, at)) and _grade(
+                clue.text.translate(_DIGITS_TO_ZERO)
+            ) == clue.grade:
+                self._shapes[shape] = clue
+        for shape, count in counts.items():
+            if clue := self._shapes.get(shape):
+                clue.count += count
+        return True
 
-    def _patterns(self, block: bytes, thorough: bool) -> Iterator[re.Pattern[bytes]]:
-        for pattern, gate in NEEDLES:
-            # Looking for one byte costs next to nothing, and for a short word rfind beats find.
-            if thorough or (gate is not None and gate[:1] in block and block.rfind(gate) >= 0):
-                yield pattern
-
-    def _novel_matches(self, block: bytes) -> list[int]:
-        """Search only lines of a new shape, so that a flood of one error cannot hide another."""
-        lines = block.translate(None, DIGITS).split(b"\n")
-        novel = [shape for shape in dict.fromkeys(lines) if shape not in self._shapes]
-        if 2 * len(novel) > len(lines):
-            self._rest = _REST
-        if len(self._shapes) > _MAX_SHAPES:
-            self._shapes.clear()
-        self._shapes.update(shape for shape in novel if len(shape) < _REACH)
-        if not novel:
-            return []
+    def _matches_in_new(
+        self, block: bytes, keys: Sequence[bytes], distinct: Counter[bytes] | None = None
+    ) -> dict[bytes, int]:
+        """Search the first line of each new key, and return where each key's line has a match."""
+        new = [key for key in distinct or dict.fromkeys(keys) if key not in self._shapes]
+        if not new:
+            return {}
+        self._shapes.update((key, None) for key in new if len(key) < _REACH)
         rows = block.split(b"\n")
         sizes = [0, *accumulate(map(len, rows))]
-        numbers = dict(zip(reversed(lines), reversed(range(len(lines))), strict=True))
-        chosen = [numbers[shape] for shape in novel]
+        numbers = dict(zip(reversed(keys), reversed(range(len(keys))), strict=True))
+        chosen = [numbers[key] for key in new]
         text = b"\n".join(rows[number] for number in chosen)
         starts = [0, *accumulate(len(rows[number]) + 1 for number in chosen)]
         lower = text.lower()
-        searches = [(pattern, lower) for pattern, _ in NEEDLES] + [
-            (pattern, text) for pattern in EXACT_CASE_NEEDLES
-        ]
-        found = []
-        for at in (at for search in searches for at in self._starts(*search)):
+        found = [at for needle in needles_for(b"\n" + text, True) for at in self._starts(needle, lower)]
+        found += (at for needle in EXACT_CASE for at in self._starts(needle, text))
+        matches = {}
+        for at in found:
             index = bisect_right(starts, at) - 1
-            found.append(sizes[chosen[index]] + chosen[index] + at - starts[index])
-        return sorted(found)
+            matches[new[index]] = sizes[chosen[index]] + chosen[index] + at - starts[index]
+        return matches
+
+    def _starts(self, needle: re.Pattern[bytes], text: bytes) -> list[int]:
+        return [match.end() - 1 for match in islice(needle.finditer(text), self._most_matches)]
+
+    def _clue_at(self, offset: int, block: bytes, at: int) -> Clue | None:
+        """Grade the line around a match, and return its clue if it reports a failure."""
+        low = max(at - _REACH, 0)
+        start = max(block.rfind(b"\n", low, at), block.rfind(b"\r", low, at)) + 1 or low
+        raw = block[start : _line_end(block, at)]
+        if not (clue := self._graded.get(key := raw.translate(None, DIGITS))):
+            text = SPELLED_COLOUR.sub(b"", visible(raw))
+            graded = _grade(text)
+            if not graded.signal and graded.role is not Role.VERDICT:
+                if graded.role not in (Role.PLAIN, Role.DETAIL) or not RED.search(raw):
+                    return None
+                graded = Grade(graded.role, weights.HINT)
+            clue = self.clues.setdefault(cause_of(text), Clue(offset + at, offset + at, text, graded, 0))
+            self._graded[key] = clue
+        clue.last = max(clue.last, offset + at)
+        return clue
+
+    def _forget(self) -> None:
+        """Keep memory flat. Of too many clues, keep the strongest, and of equals those nearest to an end."""
+        if len(self.clues) > _MOST_CLUES:
+            items = list(self.clues.items())
+
+            def rank(index: int) -> tuple[bool, float, int]:
+                graded = items[index][1].grade
+                return graded.role is not Role.VERDICT, -graded.signal, min(index, len(items) - index)
+
+            self.clues = dict(
+                items[at] for at in sorted(sorted(range(len(items)), key=rank)[: _MOST_CLUES // 2])
+            )
+            self._graded.clear()
+        if len(self._shapes) > _MOST_SHAPES:
+            self._shapes.clear()
+        if len(self._graded) > _MOST_CLUES:
+            self._graded.clear()
 
 
-def _strongest(clues: dict[bytes, Clue]) -> dict[bytes, Clue]:
-    """Keep half: the strongest, and among equals those nearest to either end of what has been read."""
-    items = list(clues.items())
+def _line_end(block: bytes, at: int) -> int:
+    end = block.find(b"\n", at, at + _REACH)
+    return at + _REACH if end < 0 else end
 
-    def rank(index: int) -> tuple[bool, float, int]:
-        graded = items[index][1].grade
-        return graded.role is not Role.VERDICT, -graded.signal, min(index, len(items) - index)
 
-    return dict(items[index] for index in sorted(sorted(range(len(items)), key=rank)[: _MAX_CLUES // 2]))
+def _grade(text: bytes) -> Grade:
+    return grade(text[stamp.end() :] if (stamp := STAMP.match(text)) else text)

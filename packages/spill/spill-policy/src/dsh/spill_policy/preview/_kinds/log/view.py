@@ -1,21 +1,24 @@
 """Shows a log's lines as a terminal would, without crowding timestamps, and says when a gap only repeats."""
 
+import re
 from itertools import accumulate, pairwise
 
 from dsh.spill_policy.preview import _wording
 from dsh.spill_policy.preview._content import Content
-from dsh.spill_policy.preview._failures import patterns
+from dsh.spill_policy.preview._failures import weights as signals
 from dsh.spill_policy.preview._failures.grading import DIGITS, Grade
-from dsh.spill_policy.preview._failures.terminal import Line
-from dsh.spill_policy.preview._failures.weights import WEIGHTS
+from dsh.spill_policy.preview._kinds.log import weights
+from dsh.spill_policy.preview._kinds.log.terminal import Line, final_states
 from dsh.spill_policy.preview._view import Span, View
 
+# GitHub Actions and Azure stamp every line, so even a failure's stamp says little.
+_RUNNER_STAMP = re.compile(rb"[\dT:-]{19}\.\d{7}Z")
 _MIN_FOLD = 3
 _STRIDE = 128 * 1024
 
 
 class LogView(View):
-    """The view of the lines that were read closely. Any other range is shown as it is stored."""
+    """The view of the lines that were read closely. Any other range is cleaned when it is shown."""
 
     def __init__(self, content: Content, lines: list[Line], grades: list[Grade]) -> None:
         super().__init__(content)
@@ -30,9 +33,10 @@ class LogView(View):
         self._ending_at = {line.end: index for index, line in enumerate(self._lines[:-1])}
         self._texts = [b"", *(line.stamp + line.text + b"\n" * line.closes for line in lines), b""]
         self._sizes = [0, *accumulate(map(len, self._texts))]
+        self._stored = [0, *accumulate(line.stored for line in self._lines)]
         pairs = list(pairwise(self._lines))
         # Two lines have equal entries here if all the lines between them were read and still show.
-        self._stretches = [0, *accumulate(b.overwritten or not _adjacent(a, b) for a, b in pairs)]
+        self._stretches = [0, *accumulate(b.hidden or not _adjacent(a, b) for a, b in pairs)]
         # Two lines have equal entries here if all the lines between them are alike. A failure ends a run,
         # since a digit can be all that tells it from its neighbours.
         turns = (a != b for a, b in pairwise([0, *(graded.signal for graded in grades), 0]))
@@ -40,12 +44,11 @@ class LogView(View):
         self._runs = [0, *accumulate(breaks)]
 
     def show(self, start: int, end: int) -> Span:
-        index = self._starting_at.get(start)
-        if index is None or (line := self._lines[index]).end != end:
-            return super().show(start, end)
-        return Span(
-            start, end, self._texts[index], line.stored, line.number, line.number, line.opens, line.closes
-        )
+        first, last = self._starting_at.get(start), self._ending_at.get(end)
+        if first is None or last is None or self._stretches[first] != self._stretches[last]:
+            return super().show(start, end)._replace(text=final_states(self.content.read(start, end - start)))
+        a, b = self._lines[first], self._lines[last]
+        return Span(start, end, *self._joined(first, last + 1), a.number, b.number, a.opens, b.closes)
 
     def between(self, above: Span, below: Span, max_bytes: int) -> tuple[bytes, int] | None:
         first, last = self._ending_at.get(above.end), self._starting_at.get(below.start)
@@ -58,8 +61,7 @@ class LogView(View):
             or self._sizes[last] - self._sizes[first + 1] > max_bytes
         ):
             return None
-        inside = slice(first + 1, last)
-        return b"".join(self._texts[inside]), sum(line.stored for line in self._lines[inside])
+        return self._joined(first + 1, last)
 
     def remark(self, above: Span, below: Span) -> str:
         first, last = self._ending_at.get(above.end), self._starting_at.get(below.start)
@@ -69,6 +71,10 @@ class LogView(View):
         # The gap's last line is the one before `below`, unless that was not read.
         last -= _adjacent(self._lines[last - 1], self._lines[last])
         return _wording.repeats(count) if self._runs[first] == self._runs[last] else ""
+
+    def _joined(self, start: int, stop: int) -> tuple[bytes, int]:
+        """Return the text of a range of lines, and how many stored bytes it stands for."""
+        return b"".join(self._texts[start:stop]), self._stored[stop] - self._stored[start]
 
     def _alike(self, a: Line, b: Line) -> bool:
         """Tell whether two lines, and all that is unread between them, differ only in their digits."""
@@ -93,9 +99,9 @@ class LogView(View):
 def _drop_stamps(lines: list[Line], grades: list[Grade]) -> None:
     """If timestamps crowd the text, keep only those of the first line, the last line and the failures."""
     stamps, texts = sum(len(line.stamp) for line in lines), sum(len(line.text) for line in lines)
-    if stamps > WEIGHTS.stamp_share * (stamps + texts):
+    if stamps > weights.STAMP_SHARE * (stamps + texts):
         for line, graded in zip(lines[1:-1], grades[1:-1], strict=True):
-            if graded.signal < WEIGHTS.failure_word or patterns.RUNNER_STAMP.match(line.stamp):
+            if graded.signal < signals.WORD or _RUNNER_STAMP.match(line.stamp):
                 line.stored -= len(line.stamp)
                 line.stamp = b""
 
