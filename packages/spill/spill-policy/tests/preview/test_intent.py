@@ -199,3 +199,11 @@ def test_a_large_file_is_ranked_in_little_memory():
         assert tracemalloc.get_traced_memory()[1] < len(file.getvalue()) / 2
     finally:
         tracemalloc.stop()
+
+
+def test_find_labels_each_passage_once_if_the_lines_have_numbers_of_their_own():
+    lines = ["A file:", *(f"{n:6}\t{line}" for n, line in enumerate(hidden("Zebras doze.").splitlines(), 1))]
+    label, *quoted = find_passages("\n".join(lines), "zebras").text.splitlines()
+    first = int(re.fullmatch(r"\[from line (\d+)\]", label)[1])
+    assert quoted == lines[first - 1 :][: len(quoted)]
+    assert "   601\tZebras doze." in quoted

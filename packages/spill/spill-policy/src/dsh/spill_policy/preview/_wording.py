@@ -40,6 +40,10 @@ def matches_shown(shown: int, total: int, noun: str) -> str:
     return f"{shown} of at least {total} matching {noun}s shown"
 
 
+def from_line(line: int) -> str:
+    return f"[from line {line}]"
+
+
 def part_of_line(line: int, offset: int) -> str:
     return f"{line} [from byte {offset}]:"
 

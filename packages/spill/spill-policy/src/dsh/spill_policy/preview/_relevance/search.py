@@ -149,10 +149,7 @@ class _Text:
                 if is_anywhere:
                     hits.append(Hit(offset + at, offset + at + size, term))
                     left -= 3
-                elif starts_word(data, at) and (end := ending.match(data, at + size)):
-                    hits.append(Hit(offset + at, offset + end.end(), term))
-                    left -= 3
-                elif (
+                elif (starts_word(data, at) and (end := ending.match(data, at + size))) or (
                     may_end_word
                     and _JOINED.match(data, at)
                     and (end := _SHORT_STEM_END.match(data, at + size))
