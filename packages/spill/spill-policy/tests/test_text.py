@@ -84,8 +84,8 @@ def test_escapes_are_stripped_and_newlines_kept(data, stripped):
         (b"N\bNA\bAM\bME\bE _\bf_\bi", b"NAME fi"),
         ("a語\x1b[0m\b\b\bc".encode(), b"c"),
         (b"a\n\bb", b"a\nb"),
-        (b"\x0ca\x00\x07\tb\x7f", b"a\tb"),
-        ("\ufeffa\x85é".encode(), "aé".encode()),
+        (b"\x0ca\x00\x07\tb\x7f", b"\x0ca\tb"),
+        ("\ufeffa\x9b\x85é".encode(), "a\x85é".encode()),
         (b"1%\r2%\r\x1b[K\r\ncaf\xe9\r\n", b"1%\r2%\ncaf\xe9\n"),
     ],
 )
@@ -93,8 +93,8 @@ def test_what_a_terminal_would_not_show_is_hidden(data, shown):
     assert strip_hidden(data) == shown
 
 
-def test_a_visible_line_is_valid_utf_8_without_returns():
-    assert visible(b"\x1b[1mcaf\xe9x\b\r") == b"caf\\xe9"
+def test_a_visible_line_is_valid_utf_8_without_separators():
+    assert visible(b"\f\xc2\x85\x1b[1mcaf\xe9x\b\r") == b"caf\\xe9"
 
 
 TERMINAL = [b"\b", b"\r", b"\0", b"\x1b", b"\x1b[0m", b"[1m", b"\x1b]0;", b"\x07", b"\xc2", "\ufeff".encode()]

@@ -97,7 +97,7 @@ async def test_invert_count_and_tally_give_what_a_naive_grep_gives(seed, shelf, 
 @pytest.mark.parametrize("seed", range(20))
 async def test_a_word_is_found_however_hidden_bytes_split_it(seed, shelf):
     rng = random.Random(seed)
-    hidden = rng.sample(["\x1b[1m", "\x1b[K", "\0", "x\b", "\ufeff", "\x85"], rng.randint(1, 2))
+    hidden = rng.sample(["\x1b[1m", "\x1b[K", "\0", "x\b", "\ufeff", "\x9b"], rng.randint(1, 2))
     word = "".join(letter + rng.choice(["", "", *hidden]) for letter in "linker")
     noise = "".join(rng.choices(["link", "er", "in", "-\n", *hidden], k=200)).replace("link", "link ")
     locator = shelf.put(f"{noise}\n{word}\n")
@@ -195,7 +195,7 @@ async def test_the_edge_of_a_block_is_not_the_end_of_a_line(shelf):
         ("a\r\ndone\x1b[0m\r\x1b[K\r\nb\r\n", {"pattern": "^done$"}, "2:done"),
         ("a\r\nb \r\n", {"pattern": r"\s$"}, "2:b "),
         ("N\bNA\bAM\bME\bE\n", {"pattern": "^NAME$"}, "1:NAME"),
-        ("\fa\x07b\x85c\n", {"pattern": "^abc"}, "1:abc"),
+        ("\0a\x07b\x9bc\n", {"pattern": "^abc"}, "1:abc"),
         ("\ufefffirst\n", {"pattern": "^first"}, "1:first"),
         ("ok\nОШИБКА Été\n", {"pattern": "ошибка éTÉ", "ignore_case": True}, "2:ОШИБКА Été"),
         ("a1\nÉ[1].*\n", {"pattern": "é[1].*", "literal": "true", "ignore_case": 1}, "2:É[1].*"),

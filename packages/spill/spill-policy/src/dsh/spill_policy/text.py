@@ -3,9 +3,9 @@
 Lines end at `\\n` only and count from 1, as in `grep -n` and `sed`. Offsets count stored bytes.
 A byte that is not UTF-8 shows as `\\xNN`, so it takes four bytes of a budget.
 
-Visible text is what a terminal would show. These are hidden: escape sequences, control characters other
-than tab and newline, byte order marks, and the character before a backspace. A return inside a line starts
-a redraw: a preview shows only the last state, and a search sees them all.
+Visible text is what a terminal would show. These are hidden: escape sequences, control characters, byte order
+marks, and the character before a backspace. Tabs stay. So do separators, such as a form feed or a return
+inside a line, until a line is shown alone: a search must not join the words on either side of one.
 """
 
 import re
@@ -39,10 +39,11 @@ ESCAPE = re.compile(
 
 # `in` finds a number in bytes several times faster than it finds a string.
 _BACKSPACE, _NEWLINE, _RETURN, _ESC = b"\b\n\r\x1b"
-_CONTROLS = bytes(set(range(32)) - set(b"\b\t\n\r")) + b"\x7f"
+_SEPARATORS, _NEXT_LINE = b"\n\v\f\r\x1c\x1d\x1e\x1f", "\x85"
+_CONTROLS = bytes(set(range(32)) - set(b"\b\t" + _SEPARATORS)) + b"\x7f"
 _CONTROLS_TO_NUL = bytes.maketrans(_CONTROLS, bytes(len(_CONTROLS)))
-# The C1 control characters and the byte order mark, in UTF-8.
-_WIDE_CONTROLS = re.compile(rb"\xc2[\x80-\x9f]|\xef\xbb\xbf")
+# The C1 control characters other than `_NEXT_LINE`, and the byte order mark, in UTF-8.
+_WIDE_CONTROLS = re.compile(rb"\xc2[\x80-\x84\x86-\x9f]|\xef\xbb\xbf")
 # The lookbehind tries each run once, so the cost stays linear.
 _FINAL_RETURNS = re.compile(rb"\r(?<![\r\0]\r)[\r\0]*+(?=\n)|\0(?<![\r\0]\0)[\r\0]*+(?=\n)")
 _COLOUR = re.compile(rb"\x1b\[[0-9;]{0,32}[mK]")
@@ -76,13 +77,13 @@ def strip_escapes(data: bytes) -> bytes:
 
 
 def visible(line: bytes) -> bytes:
-    """Return the visible text of one line, as valid UTF-8. Cut off any redraws first: returns are dropped."""
-    text = strip_hidden(line).translate(None, b"\r\n")
-    return text if text.isascii() else decode(text).encode()
+    """Return the visible text of one line, as valid UTF-8. Separators go too, so cut off redraws first."""
+    text = strip_hidden(line).translate(None, _SEPARATORS)
+    return text if text.isascii() else decode(text).replace(_NEXT_LINE, "").encode()
 
 
 def strip_hidden(data: bytes) -> bytes:
-    """Return the visible bytes of any number of lines. Newlines stay, and so do returns inside a line."""
+    """Return the visible bytes of any number of lines. Separators stay, except returns that end a line."""
     if _BACKSPACE in data:
         return mask_hidden(data).replace(b"\0", b"")
     text = data if data.isascii() else _WIDE_CONTROLS.sub(_nuls, data)
@@ -127,13 +128,14 @@ def _apply_backspaces(line: bytes) -> bytes:
         return line
     characters = list(line.decode(errors="surrogateescape"))
     shown: list[int] = []
+    unerasable = f"\0{_SEPARATORS.decode()}{_NEXT_LINE}"
     for at, character in enumerate(characters):
         if character == "\b":
             characters[at] = "\0"
             if shown:
                 erased = shown.pop()
                 characters[erased] = "\0" * len(characters[erased].encode(errors="surrogateescape"))
-        elif character not in "\0\r":
+        elif character not in unerasable:
             shown.append(at)
     return "".join(characters).encode(errors="surrogateescape")
 

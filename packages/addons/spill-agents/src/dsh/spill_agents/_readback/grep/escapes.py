@@ -10,8 +10,8 @@ from functools import lru_cache
 
 from dsh.spill_agents._readback.grep.visible import Rewritten, Runs
 
-# Visible text has no control characters of its own, so these two can stand for something else.
 INNER_NEWLINE = b"\f"
+# Visible text never holds this byte, so it can stand for a backslash that starts no escape.
 _PLAIN_BACKSLASH = b"\x01"
 
 _SHORT = {b'\\"': b'"', b"\\'": b"'", b"\\/": b"/", b"\\n": INNER_NEWLINE, b"\\r": b"\r", b"\\t": b"\t"}

@@ -6,6 +6,7 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from dsh.spill_agents._readback.artifact import count_newlines
+from dsh.spill_agents._readback.grep.escapes import INNER_NEWLINE
 from dsh.spill_agents._readback.grep.hits import WIDTH
 from dsh.spill_agents._readback.grep.literals import fold_case
 from dsh.spill_agents._readback.grep.matcher import Matcher
@@ -15,7 +16,7 @@ from dsh.spill_agents._readback.grep.steps import Step
 VALUE_BYTES = 300
 """A longer value is tallied as its start and a hash."""
 
-# Visible text has no control characters of its own.
+# Visible text never holds this byte.
 _WORD = b"\x01"
 _ALL_BUT_WORDS_AND_NEWLINES = bytes(set(range(256)) - set(_WORD + b"\n"))
 _NEWLINE_TO_ZERO = bytes.maketrans(b"\n", b"\0")
@@ -68,6 +69,8 @@ def _tally(
             value = match[first_group]
             if value is None:
                 value = next((group for group in match.groups() if group is not None), match[0])
+            if matcher.unescaped:
+                value = value.replace(INNER_NEWLINE, rb"\n")
             if len(value) > VALUE_BYTES:
                 value = value[:VALUE_BYTES] + blake2b(value, digest_size=8).digest()
             found.append(value)

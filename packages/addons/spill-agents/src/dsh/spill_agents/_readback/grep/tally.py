@@ -11,7 +11,6 @@ from dsh.spill.bridge import run_blocking
 from dsh.spill_agents._readback import wording
 from dsh.spill_agents._readback.artifact import Artifact
 from dsh.spill_agents._readback.grep.counting import Progress
-from dsh.spill_agents._readback.grep.escapes import INNER_NEWLINE
 from dsh.spill_agents._readback.grep.pattern import Pattern
 from dsh.spill_agents._readback.grep.scan import VALUE_BYTES
 from dsh.spill_agents._readback.page import Answer, Page, size_of
@@ -81,7 +80,7 @@ def _rows(totals: Tally, skip: int, room: int) -> list[str]:
     size = top = 0
     for value, number in totals.counts.most_common()[skip:]:
         shown = clip_head(value, min(VALUE_BYTES, room // 2))
-        row = wording.tally_row(number, decode(shown.replace(INNER_NEWLINE, rb"\n")), whole=shown == value)
+        row = wording.tally_row(number, decode(shown), whole=shown == value)
         size += size_of(row) + 1
         if size > room and rows:
             return rows if skip else rows[:top]
