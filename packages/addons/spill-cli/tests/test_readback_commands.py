@@ -93,6 +93,11 @@ async def test_a_tally_continues_with_exact_commands(save):
     assert rows_of_every_page("grep", "--tally", ".+", locator) == [f"1 value-{n}" for n in range(200)]
 
 
+async def test_a_query_reads_a_table(save):
+    locator = await save("item,price\n" + "".join(f"item {n},{n}\n" for n in range(101)))
+    assert dsh_spill("query", "-s", "map(.price) | add", locator).stdout.startswith(b"5050\n[Read as CSV")
+
+
 async def test_find_prints_the_passage_and_its_line(save):
     locator = await save("Nothing to see.\n\n" * 900 + "The VAT is rounded down.\n\n" + "The end.\n\n" * 900)
     done = dsh_spill("find", "how is the VAT rounded?", locator)

@@ -6,6 +6,15 @@ import pytest
 
 from dsh.spill import SpillError
 from dsh.spill_agents import SpillTools
+from dsh.spill_policy.preview import read_records
+
+ROWS = [{"id": f"{n:03}", "name": f"part {n}", "price": n + 0.5} for n in range(1, 31)]
+CELLS = [list(ROWS[0]), *(list(map(str, row.values())) for row in ROWS)]
+RULE = "+-----+---------+-------+\n"
+
+
+def table(form):
+    return [form.format(*cells) + "\n" for cells in CELLS]
 
 
 @pytest.fixture
@@ -17,6 +26,38 @@ def read(shelf):
         return json.loads(result), note
 
     return values
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("".join(table("{},{},{}")), ROWS),
+        ("\ufeff" + "".join(table('"{}";"{}";{}\r')), ROWS),
+        ("".join(table('"{}"\t"{}"\t"{}"')), ROWS),
+        ("".join(table("{:5}{:10}{}")), ROWS),
+        (RULE + RULE.join([(rows := table("| {:3} | {:7} | {:5} |"))[0], "".join(rows[1:])]) + RULE, ROWS),
+        (f"Here is the result:\n```json\n{json.dumps(ROWS, indent=2)}\n```\n", [ROWS]),
+        (f"HTTP/1.1 200 OK\n\n{json.dumps({'rows': ROWS})}\n", [{"rows": ROWS}]),
+        (f"{json.dumps(ROWS, indent=2)}\nDone in 0.2 s\n", [ROWS]),
+        (repr({"ok": True, "next": None, "rows": ROWS}), [{"ok": True, "next": None, "rows": ROWS}]),
+    ],
+    ids=["CSV", "spreadsheet", "TSV", "aligned", "boxed", "fenced", "headers", "trailer", "repr"],
+)
+async def test_what_a_preview_calls_a_table_or_json_is_read_and_named(text, values, read):
+    found, note = await read(text)
+    assert found == values
+    assert note.startswith(f"[Read as {read_records(text).reading}")
+
+
+async def test_a_table_is_like_json_lines(shelf):
+    tools, locator = SpillTools(shelf), shelf.put("".join(table("{},{},{}")))
+    assert (
+        await tools.query(locator, 'select(.id == "007").price')
+        == "7.5\n[Read as CSV, one record at a time.]"
+    )
+    assert (await tools.query(locator, "map(.price) | add", slurp=True)).startswith("480")
+    with pytest.raises(SpillError, match=r"Read as CSV.*slurp gives one array"):
+        await tools.query(locator, "map(.price) | add")
 
 
 @pytest.mark.parametrize(
@@ -45,7 +86,7 @@ async def test_yaml_is_read_as_data(text, values, read):
 @pytest.mark.parametrize(
     "text",
     [
-        "a: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)),
+        "a: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1}\n- *a{n}\n- *a{n}\n" for n in range(60)),
         "a: &a\n  b: *a\n",
         "---\na: " + "[" * 500 + "]" * 500,
     ],
@@ -72,7 +113,7 @@ async def test_yaml_that_would_explode_is_refused(text, read):
 async def test_any_other_text_is_its_lines(text, read):
     assert await read(text.replace("\n", "\r\n") + "\r\n") == (
         text.split("\n"),
-        "[Read as plain text: an array with a string for each line.]",
+        "[Read as plain text, in one array of lines.]",
     )
 
 

@@ -14,7 +14,7 @@ from dsh.spill_agents._readback.artifact import BLOCK, Artifact
 from dsh.spill_agents._readback.page import MAX_NUMBER, Answer, Page, Value, size_of
 
 _ANSWER_BYTES = 4096
-# A longer question is not repeated in the next call, where it would take room from the passages.
+# With a longer question, the next call repeats neither it nor the locator, to leave room for passages.
 _REPEATED_BYTES = 200
 
 
@@ -27,7 +27,9 @@ async def find(artifact: Artifact, page: Page, *, question: str, skip: int) -> A
         raise SpillError(wording.EMPTY_QUESTION)
     skip = max(skip, 0)
     shortened: dict[str, Value] = (
-        {"question": wording.AS_BEFORE} if size_of(question) > _REPEATED_BYTES else {}
+        dict.fromkeys(("locator", "question"), wording.AS_BEFORE)
+        if size_of(question) > _REPEATED_BYTES
+        else {}
     )
 
     def footer(skip: int) -> str:

@@ -205,8 +205,7 @@ def read_as(name: str, unit: str, *, slurp: bool) -> str:
     """Name a reading other than JSON. `unit` is what each value comes from, or empty if there is only one."""
     if not unit:
         return f"Read as {name}."
-    kind = {"line": "string", "row": "record", "document": "value"}[unit]
-    return f"Read as {name}: {f'an array with a {kind}' if slurp else f'one {kind}'} for each {unit}."
+    return f"Read as {name}, {f'in one array of {unit}s' if slurp else f'one {unit} at a time'}."
 
 
 def query_crashed(status: int) -> str:

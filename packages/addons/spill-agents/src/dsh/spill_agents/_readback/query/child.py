@@ -25,6 +25,7 @@ _HALF = r"\\u[dD][89abAB]..(?!\\u[dD][c-fC-F])"
 _JSON_START = re.compile(
     r"""\s*+(?:\[\s*+)*+(?:\{\s*+(?:["}]|\Z)|(?<=[\[\s])(?:"|(?:-?[0-9.eE+]++|true|false|null)\s*+,))"""
 )
+_TABBED_ROW = re.compile(r"[^\s{\[][^\t\n]*+\t")
 
 
 class Query:
@@ -37,26 +38,40 @@ class Query:
         self.output = b""
 
     def answer(self, text: str) -> None:
-        jq = self._filter
-        starts_like_json = _JSON_START.match(text)
-        if only_records(text) and "\n" in text.rstrip():
-            return self._take(jq.on_json_lines(text))
-        records = count_records(text) if "\n" in text.strip() else 0
+        is_lines = "\n" in text.strip()
+        if is_lines and only_records(text):
+            self._take(self._filter.on_json_lines(text))
+            return
+        starts_like_json = bool(_JSON_START.match(text))
+        records = count_records(text) if is_lines else 0
+        # jq would take a table of numbers or quoted cells, with tabs between them, for a series of values.
+        if _TABBED_ROW.match(text) and self._as_records(text):
+            return
         # A large document is parsed only once, by the filter itself.
-        if (starts_like_json and not records) or jq.parses(text):
-            self._take(jq.on_json(text))
-            if jq.failure.get("stage") != "parse":
-                return None
-        elif records > 1 and 2 * records >= text.count("\n"):
-            return self._take(jq.on_json_lines(text))
+        if (starts_like_json and not records) or self._filter.parses(text):
+            self._take(self._filter.on_json(text))
+            if self._filter.failure.get("stage") != "parse":
+                return
+        mostly_records = records > 1 and 2 * records >= text.count("\n")
+        if not mostly_records and self._as_records(text):
+            return
         if records:
-            self._take(jq.on_json_lines(text))
-            # The filter may be meant for a log that only happens to hold some JSON.
-            if starts_like_json or self.output or jq.failure.get("stage") != "run":
-                return None
+            self._take(self._filter.on_json_lines(text))
+            # A filter that fails on every record may be meant for a log that only happens to hold some JSON.
+            if mostly_records or self.output or self._filter.failure.get("stage") != "run":
+                return
         if not starts_like_json and not self._as_yaml(text):
             self._as_lines(text)
-        return None
+
+    def _as_records(self, text: str) -> bool:
+        with _importing():
+            from dsh.spill_policy.preview import read_records
+
+            records = read_records(text)
+            values = list(records.values) if records else []
+        if records:
+            self._take_values(records.reading, "record", values)
+        return records is not None
 
     def _as_yaml(self, text: str) -> bool:
         with _importing():

@@ -16,8 +16,8 @@ from dsh.spill_agents._readback import wording
 # error as a list, so that the next value is still run.
 _PROGRAM = """\
 def modulemeta: error({no_modules}); def input: error({no_inputs}); def inputs: input;
-def halt_error: error; def halt_error(status): error; def env: {{}};
-{{}} as $ENV | try ((
+def halt_error: error; def halt_error(status): error;
+try ((
 {filter}
 ) | tojson) catch [tostring[:2000]]"""
 _RECORD = r'\{[ \t]*(?:".*)?\}[ \t\r]*(?=\n|\Z)'
