@@ -49,12 +49,23 @@ async def test_what_a_preview_calls_a_table_or_json_is_read_and_named(text, valu
     assert note.startswith(f"[Read as {read_records(text).reading}")
 
 
+@pytest.mark.parametrize(
+    ("last_row", "warning"),
+    [
+        ("031,spare,n/a", "Column 'price' is text, not numbers: it has 'n/a'."),
+        ('031,spare,"1,200.50"', "Column 'price' is text, not numbers: it has '1,200.50'."),
+        ("Total,,480", "The last record looks like a total."),
+    ],
+)
+async def test_a_table_that_would_give_a_wrong_sum_gets_a_warning(last_row, warning, shelf):
+    locator = shelf.put("".join(table("{},{},{}")) + last_row)
+    assert (await SpillTools(shelf).query(locator, "map(.price) | add", slurp=True)).endswith(f"{warning}]")
+
+
 async def test_a_table_is_like_json_lines(shelf):
     tools, locator = SpillTools(shelf), shelf.put("".join(table("{},{},{}")))
-    assert (
-        await tools.query(locator, 'select(.id == "007").price')
-        == "7.5\n[Read as CSV, one record at a time.]"
-    )
+    answer = await tools.query(locator, 'select(.name == "part 7").price')
+    assert answer == "7.5\n[Read as CSV, one record at a time.]"
     assert (await tools.query(locator, "map(.price) | add", slurp=True)).startswith("480")
     with pytest.raises(SpillError, match=r"Read as CSV.*slurp gives one array"):
         await tools.query(locator, "map(.price) | add")
@@ -68,6 +79,7 @@ async def test_a_table_is_like_json_lines(shelf):
             [{"items": [{"name": "a", "port": 80}, {"name": "b"}]}],
         ),
         ("---\na: 1\n---\na: 2.5\n---\n", [{"a": 1}, {"a": 2.5}]),
+        ("```yaml\na:\n  b: 1\n```\n", [{"a": {"b": 1}}]),
         (
             "\ufeffon: no\r\nid: 007\r\nat: 12:30\r\nday: 2026-01-02\r\nok: true\r\nnone:\r\n",
             [{"on": "no", "id": "007", "at": "12:30", "day": "2026-01-02", "ok": True, "none": None}],
@@ -75,7 +87,7 @@ async def test_a_table_is_like_json_lines(shelf):
         ("a: &a {x: 1}\nb:\n  <<: *a\n  y: !Ref z\n", [{"a": {"x": 1}, "b": {"x": 1, "y": "z"}}]),
         ("a: !!python/object/apply:builtins.len [[1]]\n", [{"a": [[1]]}]),
     ],
-    ids=["nested", "documents", "plain values", "merge and tag", "python tag"],
+    ids=["nested", "documents", "fenced", "plain values", "merge and tag", "python tag"],
 )
 async def test_yaml_is_read_as_data(text, values, read):
     found, note = await read(text)

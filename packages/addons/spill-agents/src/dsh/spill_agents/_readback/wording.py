@@ -18,6 +18,7 @@ NO_MATCH = "No match."
 NO_JQ = "Queries need the jq extra of dsh-spill-agents, which is not installed. Search with grep instead."
 NO_MORE_RESULTS = "The result ends before that byte."
 NO_RESULT = "The filter gave no result."
+TOTAL_ROW = "The last record looks like a total."
 PLAIN_LINES = "plain text"
 YAML_TOO_LARGE = (
     "The output is YAML that nests too deeply, or whose aliases expand too far. Search it with grep instead."
@@ -206,6 +207,10 @@ def read_as(name: str, unit: str, *, slurp: bool) -> str:
     if not unit:
         return f"Read as {name}."
     return f"Read as {name}, {f'in one array of {unit}s' if slurp else f'one {unit} at a time'}."
+
+
+def text_column(column: str, example: str) -> str:
+    return f"Column {column[:24]!a} is text, not numbers: it has {example[:16]!a}."
 
 
 def query_crashed(status: int) -> str:

@@ -11,22 +11,13 @@
 import sys
 
 if sys.platform == "win32":
-    from dsh.spill_agents._readback._os.windows import (
-        CHILD_FLAGS,
-        CHILD_VARIABLES,
-        allow_files,
-        at_fork,
-        limit_this_process,
-        python_program,
-    )
+    from dsh.spill_agents._readback._os import windows as _system
 else:
-    from dsh.spill_agents._readback._os.posix import (
-        CHILD_FLAGS,
-        CHILD_VARIABLES,
-        allow_files,
-        at_fork,
-        limit_this_process,
-        python_program,
-    )
+    from dsh.spill_agents._readback._os import posix as _system
 
-__all__ = ["CHILD_FLAGS", "CHILD_VARIABLES", "allow_files", "at_fork", "limit_this_process", "python_program"]
+CHILD_FLAGS = _system.CHILD_FLAGS
+CHILD_VARIABLES = _system.CHILD_VARIABLES
+allow_files = _system.allow_files
+at_fork = _system.at_fork
+limit_this_process = _system.limit_this_process
+python_program = _system.python_program

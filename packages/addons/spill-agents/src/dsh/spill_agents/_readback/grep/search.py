@@ -86,9 +86,8 @@ async def grep(
         return page.answer(found.rows, wording.footer(note, found.caveat, then=then), 2)
     # Each page gives the total, and only the first counts it.
     key = hash((compiled.request, invert))
-    if (total := artifact.entry.totals.get(key)) is None:
-        total = await count(artifact, compiled, 0, deadline, invert=invert)
-        artifact.entry.totals = {key: total}
+    total = artifact.entry.totals.get(key) or await count(artifact, compiled, 0, deadline, invert=invert)
+    artifact.entry.totals = {key: total}
     note = wording.more_matches(total.lines, total.repeats, total.stopped)
     return page.answer(found.rows, wording.footer(note, found.caveat or total.caveat, then=then))
 

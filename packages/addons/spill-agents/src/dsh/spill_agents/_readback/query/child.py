@@ -18,6 +18,7 @@ from typing import Any
 
 from dsh.spill_agents._readback import _os, wording
 from dsh.spill_agents._readback.query.filters import Filter, count_records, only_records
+from dsh.spill_agents._readback.query.pitfalls import pitfalls
 
 # Half of a pair, as JavaScript leaves when it cuts an emoji. jq refuses the whole document for it.
 _HALF = r"\\u[dD][89abAB]..(?!\\u[dD][c-fC-F])"
@@ -71,6 +72,8 @@ class Query:
             values = list(records.values) if records else []
         if records:
             self._take_values(records.reading, "record", values)
+            if len(values) > 1:
+                self.reading["warning"] = pitfalls(values, self._request["filter"])
         return records is not None
 
     def _as_yaml(self, text: str) -> bool:

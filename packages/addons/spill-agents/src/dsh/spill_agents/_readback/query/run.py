@@ -63,6 +63,7 @@ async def query(artifact: Artifact, page: Page, *, filter: str, slurp: bool, byt
     output, report = await page.once(lambda: _run(artifact, json.dumps(request).encode() + b"\n", limits))
     reading = report.get("reading") or {}
     note = wording.read_as(reading["name"], reading["unit"], slurp=slurp) if reading else ""
+    note = f"{note} {reading.get('warning', '')}".strip()
     failure = _explain(report["failure"], reading, filter) if report["failure"] else ""
     skipped = char_start(output, byte - first)
     data = output[skipped:]

@@ -15,6 +15,7 @@ import yaml
 from dsh.spill_agents._readback import wording
 
 _START = re.compile(r"(?:[ \t]*+(?:#.*+)?+\r?\n)*+ *+(?:(---|%YAML)|-\s|[^\s:][^:\n]{0,200}+:\s)")
+_FENCED = re.compile(r"\s*+```ya?ml[ \r]*+\n(.*\n)```\s*+", re.DOTALL)
 _NAME = re.compile(r"[^\W\d][\w./-]*")
 # Aliases may make the text this many times longer, or this long if that is more.
 _GROWTH, _FREE_SIZE = 10, 2**20
@@ -70,6 +71,8 @@ def read_yaml(text: str) -> list[str] | None:
 
     Raises `OverflowError` if it is YAML that nests too deeply or whose aliases expand too far.
     """
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1]
     start = _START.match(text)
     try:
         if not start or not _has_structure(text, declared=bool(start[1])):
