@@ -1,7 +1,7 @@
 """Starts the command, and turns its outcome into an exit status.
 
 A coding agent may put `dsh-spill run --` before every command, and importing click takes longer than many of
-those. So that form, which has no option to parse, goes straight to the capture code. Click gets all others.
+those. So that form and the plain hook, which have no option to parse, bypass click. It gets all others.
 """
 
 import os
@@ -9,8 +9,11 @@ import sys
 from collections.abc import Callable
 from typing import NoReturn
 
+from dsh.spill_cli._defaults import CAP_VARIABLE
 from dsh.spill_cli._errors import UsageError, exit_on_closed_pipe
 from dsh.spill_cli._terminal import warn
+
+_HOOK = ["hook", "claude-code"]
 
 
 def main() -> NoReturn:
@@ -42,12 +45,26 @@ def exit_after(action: Callable[[], int]) -> NoReturn:
 
 def _dispatch() -> int:
     arguments = sys.argv[1:]
-    if arguments[:2] == ["run", "--"] and arguments[2:]:
-        from dsh.spill_cli._capture import Settings, run_command
-        from dsh.spill_cli._store import default_location
+    # Only click knows how to read a size.
+    if not os.environ.get(CAP_VARIABLE):
+        if arguments[:2] == ["run", "--"] and arguments[2:]:
+            from dsh.spill_cli._capture import Settings, run_command
+            from dsh.spill_cli._store import default_location
 
-        return run_command(arguments[2:], Settings(location=default_location()))
+            return run_command(arguments[2:], Settings(location=default_location()))
+        if arguments == _HOOK:
+            from dsh.spill_cli._hooks.hook import answer_event
+            from dsh.spill_cli._store import default_location
+
+            return answer_event(default_location())
 
     from dsh.spill_cli._commands import parse_and_run
 
-    return parse_and_run(arguments)
+    try:
+        return parse_and_run(arguments)
+    except UsageError as error:
+        if arguments[:2] != _HOOK:
+            raise
+        # The host takes status 2 for an objection to the tool's result, and tells the model.
+        warn(str(error))
+        return 1

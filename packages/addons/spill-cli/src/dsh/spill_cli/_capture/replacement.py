@@ -31,23 +31,7 @@ def save_and_preview(
     """
     opening = b"\n" if streamed and not streamed.endswith(b"\n") else b""
     room = settings.max_inline_bytes - len(streamed) - len(opening)
-    size = min(room, settings.preview_bytes or room)
-    store = open_store(settings.location)
-
-    def hint(locator: str) -> str:
-        spare = room - _NOTICE_BYTES - len(os.fsencode(locator)) - len(remark)
-        advice = read_back_hint(settings.location, store, size)
-        # The locator matters more than the advice, where a small cap cannot hold both.
-        return "\n".join(filter(None, [remark, advice if len(os.fsencode(advice)) <= spare else ""]))
-
-    policy = SpillPolicy(
-        store,
-        max_inline_bytes=settings.max_inline_bytes,
-        preview_bytes=max(size - len("\n"), 1),
-        hint=lambda ref: hint(ref.locator),
-        # A gigabyte may take long, and a remote store has a deadline of its own.
-        save_timeout=None,
-    )
+    policy = make_policy(settings, room - len("\n"), remark)
     call = ToolCall(
         session_id=SessionId(settings.session),
         tool_name=tool_name,
@@ -65,7 +49,29 @@ def save_and_preview(
     return opening + f"{text}\n".encode()[:room]
 
 
-def read_back_hint(location: str | None, store: SpillStore, preview_bytes: int) -> str:
+def make_policy(settings: Settings, room: int, remark: str = "") -> SpillPolicy:
+    """Return a policy whose replacements take at most `room` bytes, and name our read-back commands."""
+    # The last newline counts towards --preview-bytes.
+    size = min(room, settings.preview_bytes - len("\n")) if settings.preview_bytes else room
+    store = open_store(settings.location)
+
+    def hint(locator: str) -> str:
+        spare = room - _NOTICE_BYTES - len(os.fsencode(locator)) - len(remark)
+        advice = _read_back_hint(settings.location, store, size)
+        # The locator matters more than the advice, where a small cap cannot hold both.
+        return "\n".join(filter(None, [remark, advice if len(os.fsencode(advice)) <= spare else ""]))
+
+    return SpillPolicy(
+        store,
+        max_inline_bytes=settings.max_inline_bytes,
+        preview_bytes=max(size, 1),
+        hint=lambda ref: hint(ref.locator),
+        # A gigabyte may take long, and a remote store has a deadline of its own.
+        save_timeout=None,
+    )
+
+
+def _read_back_hint(location: str | None, store: SpillStore, preview_bytes: int) -> str:
     """Return the notice's advice: the commands that read an artifact of this store back."""
     store_flag = [] if location is None else ["--store", portable(location, store)]
 

@@ -21,6 +21,8 @@ _COMMANDS = {
     "cat": "_commands.readback",
     "mcp": "_proxy",
     "serve": "_proxy",
+    "hook": "_commands.hosts",
+    "config": "_commands.hosts",
     "ls": "_commands.upkeep",
     "stats": "_commands.upkeep",
     "prune": "_commands.upkeep",

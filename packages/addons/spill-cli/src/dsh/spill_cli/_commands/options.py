@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import click
 
-from dsh.spill_cli._defaults import CAP, STORE_VARIABLE
+from dsh.spill_cli._defaults import CAP, CAP_VARIABLE, STORE_VARIABLE
 
 
 class Size(click.ParamType[int]):
@@ -40,6 +40,8 @@ cap_option = click.option(
     type=Size(1024),
     default=str(CAP),
     show_default=True,
+    envvar=CAP_VARIABLE,
+    show_envvar=True,
     # Parsed first, so that the preview's size can be checked against it.
     is_eager=True,
     help="The cap on a result.",

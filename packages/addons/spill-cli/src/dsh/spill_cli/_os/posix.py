@@ -1,6 +1,7 @@
 """The OS interface on Linux and macOS: signals, process groups and `select`."""
 
 import errno
+import fcntl
 import os
 import select
 import signal
@@ -9,12 +10,13 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Self
+from typing import BinaryIO, NoReturn, Self
 
 from dsh.spill_cli._os.common import CHUNK_BYTES, exit_status, server_pipes
 
 assert sys.platform != "win32"
 
+HAS_SHELL_PREFIX = True
 SCRIPT_SUFFIX = ""
 STOP_SIGNALS: tuple[int, ...] = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 USER_SIGNALS: tuple[int, ...] = (signal.SIGUSR1, signal.SIGUSR2)
@@ -135,6 +137,34 @@ class Server:
         # macOS reports a group that holds only zombies as a permission error.
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGTERM)
+
+
+def become(command: Sequence[str]) -> NoReturn:
+    """Execute a command in place of this process."""
+    # Python ignores these two, and the command would inherit that.
+    for signum in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(signum, signal.SIG_DFL)
+    os.execvp(command[0], list(command))
+
+
+def run_attached(command: Sequence[str]) -> int:
+    """Run a command on our own streams, pass our signals on to it, and return its status."""
+    process = subprocess.Popen(command, close_fds=False)
+    for signum in STOP_SIGNALS + USER_SIGNALS:
+        signal.signal(signum, lambda number, _: process.send_signal(number))
+    return exit_status(process.wait())
+
+
+def open_stdout_file() -> BinaryIO | None:
+    """Open for reading the file that stdout and stderr both go to. Return `None` unless it is empty."""
+    with suppress(OSError):
+        status = os.fstat(1)
+        if stat.S_ISREG(status.st_mode) and not status.st_size and os.path.samestat(status, os.fstat(2)):
+            # Our own descriptor is for writing only.
+            if sys.platform == "darwin":
+                return open(fcntl.fcntl(1, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0"), "rb")
+            return open("/proc/self/fd/1", "rb")
+    return None
 
 
 def print_bytes(data: bytes | memoryview) -> None:

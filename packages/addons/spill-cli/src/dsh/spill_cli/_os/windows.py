@@ -12,7 +12,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Sequence
-from typing import Self
+from typing import BinaryIO, NoReturn, Self
 
 from dsh.spill_cli._os.common import CHUNK_BYTES, exit_status, server_pipes
 from dsh.spill_cli._os.windows_quoting import shell_line as shell_line
@@ -21,6 +21,8 @@ assert sys.platform == "win32"
 
 from dsh.spill_cli._os.windows_job import Job  # noqa: E402
 
+# Windows has no `exec`, with which the prefix gets out of the way of hooks and servers.
+HAS_SHELL_PREFIX = False
 SCRIPT_SUFFIX = ".exe"
 STOP_SIGNALS: tuple[int, ...] = (signal.SIGINT, signal.SIGBREAK)
 USER_SIGNALS: tuple[int, ...] = ()
@@ -101,6 +103,18 @@ class Server:
 
     def terminate(self) -> None:
         """Do nothing. Windows has no request to stop but Ctrl-C, which reaches the server when it does us."""
+
+
+def become(command: Sequence[str]) -> NoReturn:
+    raise NotImplementedError("only the shell prefix needs this")
+
+
+def run_attached(command: Sequence[str]) -> int:
+    raise NotImplementedError("only the shell prefix needs this")
+
+
+def open_stdout_file() -> BinaryIO | None:
+    raise NotImplementedError("only the shell prefix needs this")
 
 
 def print_bytes(data: bytes | memoryview) -> None:
