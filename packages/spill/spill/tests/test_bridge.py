@@ -1,6 +1,7 @@
 import asyncio
 import contextvars
 import gc
+import math
 import subprocess
 import sys
 import textwrap
@@ -10,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from dsh.spill import _workers
 from dsh.spill.bridge import run_blocking, run_sync
 
 posix_only = pytest.mark.skipif(
@@ -82,11 +84,33 @@ async def test_stuck_functions_do_not_hold_up_the_rest_and_a_cancelled_one_never
     assert ran == []
 
 
-def test_calls_nest():
+@pytest.fixture
+def no_rescue(monkeypatch):
+    """Turn off the rescue from stuck jobs, so that whatever would need it hangs."""
+    monkeypatch.setattr(_workers, "_STUCK_SECONDS", math.inf)
+
+
+async def test_nested_calls_do_not_wait_for_the_threads_that_their_callers_hold(no_rescue):
     def nest(depth):
-        return depth and 1 + run_sync(blocking(nest, depth - 1))
+        return depth and 1 + run_sync(blocking(nest, depth - 1), timeout=60)
 
     assert nest(18) == 18
+    assert await asyncio.gather(*(run_blocking(nest, 1) for _ in range(40))) == [1] * 40
+
+
+def test_one_callers_stuck_threads_delay_no_other_caller(no_rescue, release):
+    started = threading.Barrier(17)
+
+    def hang():
+        started.wait()
+        release.wait()
+
+    async def hanging_store():
+        await asyncio.gather(*(asyncio.to_thread(hang) for _ in range(16)))
+
+    threading.Thread(target=run_sync, args=(hanging_store(),)).start()
+    started.wait()
+    assert run_sync(blocking(str, 42), timeout=60) == "42"
 
 
 @pytest.mark.parametrize("how", ["awaits", "blocks its loop", "ignores cancellation"])

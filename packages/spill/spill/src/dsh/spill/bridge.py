@@ -16,7 +16,7 @@ from functools import partial
 from typing import Any, ParamSpec, TypeVar, TypeVarTuple
 
 from dsh.spill._loop import Loop
-from dsh.spill._workers import workers
+from dsh.spill._workers import JobQueue, shared_queue, threads
 
 __all__ = ["run_blocking", "run_sync"]
 
@@ -37,8 +37,12 @@ def run_blocking(function: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwa
     the future drops a function that has not started; one that has started runs on. For cleanup that must run,
     await `asyncio.shield(run_blocking(...))`. If no thread can be started, the function runs in this one.
     """
+    return _submit(shared_queue, partial(function, *args, **kwargs))
+
+
+def _submit(queue: JobQueue, function: Callable[[], _T]) -> asyncio.Future[_T]:
     loop = asyncio.get_running_loop()
-    call = partial(contextvars.copy_context().run, partial(function, *args, **kwargs))
+    call = partial(contextvars.copy_context().run, function)
     outcome: Future[_T] = Future()
     future = asyncio.wrap_future(outcome, loop=loop)
 
@@ -57,11 +61,11 @@ def run_blocking(function: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwa
         # The timer also wakes a host's loop that other threads cannot wake, because `send` is forbidden.
         nonlocal timer
         timer = loop.call_later(delay, check, min(delay * 2, _LONGEST_CHECK))
-        workers.bypass_stuck_jobs()
+        queue.bypass_stuck_jobs()
 
     timer = loop.call_later(_FIRST_CHECK, check, _FIRST_CHECK)
     future.add_done_callback(lambda _: timer.cancel())
-    workers.submit(job)
+    queue.submit(job)
     return future
 
 
@@ -82,12 +86,13 @@ def run_sync(work: Coroutine[Any, Any, _T], /, *, timeout: float | None = None) 
     outcome: Future[_T] = Future()
     run: Callable[..., None] = partial(contextvars.copy_context().run, partial(_run, loop, work, outcome))
     try:
-        if not workers.start(partial(run, None, None)):
+        if not threads.start(partial(run, None, None)):
             if _in_a_loop():
                 work.close()
                 loop.close()
                 raise RuntimeError("cannot start a thread, and this one is running an event loop")
             run(timeout, _CLEANUP_SECONDS)
+        shared_queue.give_up_slot()
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         # In short waits, since Ctrl-C does not end a wait on Windows.
         while not outcome.done() and (left := deadline - time.monotonic()) > 0:
@@ -100,12 +105,17 @@ def run_sync(work: Coroutine[Any, Any, _T], /, *, timeout: float | None = None) 
 
 
 class _BridgeLoop(Loop):
+    """Runs `asyncio.to_thread` on our threads, in a queue of its own, so a hung store delays no other."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._job_queue = JobQueue()
+
     def run_in_executor(
         self, executor: Executor | None, func: Callable[[*_Args], _T], *args: *_Args
     ) -> asyncio.Future[_T]:
-        # So a store that calls `asyncio.to_thread` gets our threads too.
         if executor is None:
-            return run_blocking(func, *args)
+            return _submit(self._job_queue, partial(func, *args))
         return super().run_in_executor(executor, func, *args)
 
 
