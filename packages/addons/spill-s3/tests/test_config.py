@@ -1,9 +1,10 @@
 """These tests only construct stores. With no keys, an operation would ask the cloud's metadata address."""
 
 import os
+import pickle
 
 import pytest
-from obstore.store import LocalStore, MemoryStore
+from obstore.store import LocalStore, MemoryStore, S3Store
 
 from dsh.spill import SpillReader, SpillStreamWriter
 from dsh.spill_s3 import S3SpillStore
@@ -121,3 +122,8 @@ def test_only_an_s3_or_memory_store_is_taken(tmp_path):
     for other in (URL, LocalStore(tmp_path)):
         with pytest.raises(TypeError, match="from_url"):
             S3SpillStore(other)
+
+
+def test_a_store_can_be_pickled_for_another_process():
+    store = S3SpillStore(S3Store("bucket", endpoint="http://127.0.0.1:1", **KEYS))
+    assert isinstance(pickle.loads(pickle.dumps(store)), S3SpillStore)

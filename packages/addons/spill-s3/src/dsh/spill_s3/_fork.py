@@ -38,6 +38,9 @@ class Connection:
         self._variables = aws_variables()
         self._current: tuple[Any, S3Store | MemoryStore] = (obstore, store)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Connection, (self._original,)  # A module cannot be pickled.
+
     def get(self) -> tuple[Any, S3Store | MemoryStore]:
         """Return the `obstore` module and the store to use for a request in this process."""
         global _library, _has_threads
