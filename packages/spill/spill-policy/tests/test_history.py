@@ -2,6 +2,7 @@ import asyncio
 import dataclasses
 import gc
 import json
+import math
 import os
 import random
 import re
@@ -16,7 +17,7 @@ import pytest
 
 from dsh.spill import SpillContext, SpillStorageError, SpillStore
 from dsh.spill_local import LocalSpillStore
-from dsh.spill_policy import SpillPolicy, TextBlock, ToolCall, ToolResult, _memory
+from dsh.spill_policy import SpillPolicy, TextBlock, ToolCall, ToolResult, _archive, _memory
 
 BUDGET = 40_000
 BIG = "".join(f"line {number}\n" for number in range(1, 20_001))
@@ -161,6 +162,16 @@ def test_a_cleared_result_stays_cleared_when_the_host_drops_old_messages(policy)
     assert policy.bound_history_sync(entries[4:]) == first[4:]
 
 
+def test_notes_that_a_host_stores_and_passes_back_do_not_change(policy):
+    entries, first_notes = [], {}
+    for number in range(40):
+        entries.append(entry(number))
+        texts = policy.bound_history_sync(entries)
+        first_notes = {index: texts[index] for index in cleared(entries, texts)} | first_notes
+        entries = [(call, text) for (call, _), text in zip(entries, texts, strict=True)]
+    assert [text for _, text in entries[:30]] == [first_notes[index] for index in range(30)]
+
+
 def test_conversations_and_stores_share_no_note(store, tmp_path):
     context = SpillContext()
     policy = SpillPolicy(context, max_history_bytes=BUDGET)
@@ -181,6 +192,16 @@ async def test_requests_at_once_agree_and_save_each_text_once(store, policy):
         answers = await asyncio.gather(*sync, *(policy.bound_history(entries) for _ in range(4)))
     assert answers == [answers[0]] * 8
     assert len(store.saves) == len(cleared(entries, answers[0]))
+
+
+async def test_conversations_that_share_a_session_do_not_wait_for_each_other(store, policy, monkeypatch):
+    monkeypatch.setattr(_archive, "_WAIT_SECONDS", math.inf)
+    store.hangs = True
+    stuck = asyncio.create_task(policy.bound_history(history(11, text="y" * 4000)))
+    await asyncio.to_thread(store.entered.wait)
+    store.hangs = False
+    assert size(await policy.bound_history(history(11))) <= BUDGET
+    assert stuck.cancel()
 
 
 def test_a_result_that_cannot_be_saved_stays_and_the_next_oldest_goes(store, policy, caplog):

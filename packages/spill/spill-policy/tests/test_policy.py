@@ -260,3 +260,14 @@ def test_a_bad_setting_is_refused_at_construction(store, settings, cause):
 def test_a_bare_string_is_not_a_block():
     with pytest.raises(TypeError, match="TextBlock"):
         ToolResult(content=["text"])
+
+
+def test_a_subclass_can_choose_the_store(store, call, parse):
+    class Routed(SpillPolicy):
+        @property
+        def store(self):
+            return store
+
+    policy, text = Routed(None, max_history_bytes=1024), "x" * 20_000
+    assert parse(policy.bound_text_sync(call, text)).stored.decode() == text
+    assert str(store.root.name) in policy.bound_history_sync([(call, text), (call, "ok")])[0]

@@ -6,14 +6,18 @@ in a store that counts a read as a use. A store that is not a `SpillReader` is a
 
 import asyncio
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import asynccontextmanager
 
 from dsh.spill import SpillLocator, SpillNotFoundError, SpillReader, SpillStore
-from dsh.spill_policy._memory import Saved, saved_texts
+from dsh.spill_policy._memory import Saved, saved_texts, saves_under_way
 from dsh.spill_policy._result import ToolCall
 from dsh.spill_policy._saving import save
 from dsh.spill_policy._wording import NOTICE_SEARCH_SIZE, quoted_notices
 from dsh.spill_policy.preview._content import TextContent
+
+# How long a request waits for another that is saving the same text, before it saves the text too.
+_WAIT_SECONDS, _POLL_SECONDS = 5.0, 0.005
 
 Texts = Mapping[bytes, tuple[ToolCall, str]]
 """Results by the key of their text."""
@@ -37,7 +41,7 @@ class Archive:
         await asyncio.gather(*(self._save(key, *texts[key]) for key in texts if key not in self.saved))
 
     async def renew(self, texts: Texts, at_once: int) -> None:
-        """Renew the texts' artifacts, the longest neglected first, and save again any that is gone."""
+        """Renew the texts' artifacts, least recently renewed first, and save again any that is gone."""
         keys = [key for key in texts if key in self.saved and key not in self._fresh]
         keys.sort(key=lambda key: self.saved[key].renewed_at)
         for start in range(0, len(keys), at_once):
@@ -47,16 +51,20 @@ class Archive:
 
     async def _save(self, key: bytes, call: ToolCall, text: str) -> None:
         try:
-            notices = quoted_notices(text[-NOTICE_SEARCH_SIZE:])
-            originals = [one.locator for one in notices if await self._is_own(call, one.locator, one.size)]
-            ref = await save(self.store, call, "result", TextContent(text))
-            self.saved[key] = saved_texts.add(
-                key, Saved(ref.locator, ref.bytes, bool(notices), tuple(originals))
-            )
+            async with _one_at_a_time(key):
+                self.saved[key] = saved_texts.get(key) or saved_texts.add(
+                    key, await self._new_artifact(call, text)
+                )
             self._fresh.add(key)
             self.failures_in_a_row = 0
         except Exception as error:
             self._failed(error)
+
+    async def _new_artifact(self, call: ToolCall, text: str) -> Saved:
+        notices = quoted_notices(text[-NOTICE_SEARCH_SIZE:])
+        originals = [one.locator for one in notices if await self._is_own(call, one.locator, one.size)]
+        ref = await save(self.store, call, "result", TextContent(text))
+        return Saved(ref.locator, ref.bytes, bool(notices), tuple(originals))
 
     async def _renew(self, key: bytes, call: ToolCall, text: str) -> None:
         saved = self.saved[key]
@@ -72,7 +80,7 @@ class Archive:
             self._failed(error)
             return
         # If the next save fails too, the result goes back inline: a dead locator is never shown.
-        saved_texts.forget(key)
+        saved_texts.forget(key, saved)
         del self.saved[key]
         await self._save(key, call, text)
 
@@ -101,3 +109,18 @@ class Archive:
     def _failed(self, error: Exception) -> None:
         self.error = error
         self.failures_in_a_row += 1
+
+
+@asynccontextmanager
+async def _one_at_a_time(key: bytes) -> AsyncIterator[None]:
+    """Wait until no other request is saving a text. It polls, since the other may be on another loop."""
+    while True:
+        ours = time.monotonic() + _WAIT_SECONDS
+        deadline = saves_under_way.add(key, ours)
+        if deadline is ours or deadline < time.monotonic():
+            break
+        await asyncio.sleep(_POLL_SECONDS)
+    try:
+        yield
+    finally:
+        saves_under_way.forget(key, deadline)

@@ -8,7 +8,6 @@ The store's part, `_use_store`, only saves and renews artifacts. It may be cut s
 point, so the caller decides afterwards what to clear, from whatever has been saved by then.
 """
 
-import asyncio
 import logging
 import time
 from collections import Counter
@@ -16,6 +15,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
+from dsh.spill import SpillStore
 from dsh.spill_policy import _memory
 from dsh.spill_policy._archive import Archive
 from dsh.spill_policy._limits import stored_size
@@ -23,7 +23,7 @@ from dsh.spill_policy._memory import Conversation, Saved, digest, session_key
 from dsh.spill_policy._result import ToolCall
 from dsh.spill_policy._saving import cause_of, within, within_sync
 from dsh.spill_policy._settings import Settings
-from dsh.spill_policy._wording import history_note
+from dsh.spill_policy._wording import NOTE_START, history_note
 
 logger = logging.getLogger("dsh.spill_policy")
 
@@ -31,8 +31,6 @@ _AT_ONCE = 8
 _RENEW_SECONDS = 3600.0
 # After a timeout, or a failure that took this long to come, the store is left alone for a while.
 _SLOW_SECONDS, _PAUSE_SECONDS = 2.0, 120.0
-# How long a request waits for another in the same conversation, so as not to save the same texts.
-_TURN_SECONDS, _POLL_SECONDS = 5.0, 0.005
 # No locator is shorter than its 64 random bits in hex.
 _SHORTEST_LOCATOR = 16
 _SHORTEST_NOTE = len(history_note("", 0, "x" * _SHORTEST_LOCATOR))
@@ -48,8 +46,8 @@ class _Old:
     size: int
     key: bytes
     """Names its text, which is saved once however many results have it."""
-    mark: bytes
-    """Names this result among those, so that a repeat of a cleared text stays until a cut reaches it."""
+    result_key: bytes
+    """Tells it from other results with that text, which stay inline until a cut reaches them."""
     cleared: bool
 
 
@@ -59,19 +57,20 @@ class History:
     def __init__(
         self,
         settings: Settings,
+        store: SpillStore | None,
         budget: int,
         entries: Sequence[tuple[ToolCall, str]],
         as_sent: Callable[[int, str], str] | None,
     ) -> None:
         self._budget, self._timeout, self._as_sent = budget, settings.save_timeout, as_sent
-        self._archive = Archive(settings.store)
+        self._archive = Archive(store)
         self._texts = [text for _, text in entries]
         self._old: list[_Old] = []
         self._whole_size = 0
         newest = entries[-1][0]
         # Policies with no store have nothing in common, and each gives its own warning.
-        scope = cache(partial(session_key, settings if self._archive.store is None else self._archive.store))
-        repeats: Counter[bytes] = Counter()
+        scope = cache(partial(session_key, settings if store is None else store))
+        repeats: Counter[tuple[bytes, str, str]] = Counter()
         for index, (call, text) in enumerate(entries):
             if not isinstance(text, str):
                 raise TypeError(f"the text of entry {index} must be a str, not {type(text).__name__}")
@@ -80,11 +79,10 @@ class History:
             is_old = index < len(entries) - newest.batch_size
             if is_old and size > _SHORTEST_NOTE and call.tool_name not in settings.keep_tools:
                 key = digest(scope(call.session_id), text)
-                same = digest(key, repr((budget, call.tool_name, call.call_id)))
-                repeats[same] += 1
-                mark = digest(same, str(repeats[same]))
-                cleared = bool(_memory.cleared_results.get(mark))
-                self._old.append(_Old(index, call, text, size, key, mark, cleared))
+                repeats[same := (key, call.tool_name, call.call_id)] += 1
+                result_key = b"%b%x" % (key, hash((same, repeats[same], budget)))
+                cleared = bool(_memory.cleared_results.get(result_key))
+                self._old.append(_Old(index, call, text, size, key, result_key, cleared))
         self._conversation = _memory.conversations.add(scope(newest.session_id), Conversation())
         self._archive.recall(old.key for old in self._old)
         self._locator_size = _SHORTEST_LOCATOR
@@ -121,6 +119,9 @@ class History:
             note = history_note(name, len(old.text), "x" * self._locator_size)
         else:
             note = history_note(name, saved.size, saved.locator, saved.is_preview, saved.originals)
+        # If the host passes a note back, a new one would save a few digits and bury its locator.
+        if old.text.startswith(NOTE_START) and len(old.text) < 2 * len(note):
+            return note, 0
         return note, max(old.size - self._size(old.index, note), 0)
 
     def _lay_out(self) -> tuple[dict[int, str], int]:
@@ -137,7 +138,7 @@ class History:
         return old.index not in self._notes and self._note(old, self._archive.saved.get(old.key))[1] > 0
 
     def _cut_can_wait(self) -> bool:
-        """Once the notes alone exceed the budget no cut can meet it, so wait until one frees enough."""
+        """If the notes alone exceed the budget, no cut can meet it. Then wait until one frees half of it."""
         if self._notes_size(self._notes) <= self._budget:
             return False
         return sum(old.size for old in self._old if self._worth_clearing(old)) < self._budget // 2
@@ -156,19 +157,10 @@ class History:
         )
 
     async def _use_store(self) -> None:
-        conversation = self._conversation
-        # Polled, since the other request may be on another loop. A race here costs only a second save.
-        while (now := time.monotonic()) < conversation.busy_until:  # noqa: ASYNC110
-            await asyncio.sleep(_POLL_SECONDS)
-        conversation.busy_until = now + _TURN_SECONDS
-        try:
-            self._archive.recall(old.key for old in self._old)
-            noted = [old for old in self._old if old.index in self._notes]
-            if self._cutting:
-                noted += await self._save_oldest()
-            await self._archive.renew({old.key: (old.call, old.text) for old in noted}, _AT_ONCE)
-        finally:
-            conversation.busy_until = 0.0
+        noted = [old for old in self._old if old.index in self._notes]
+        if self._cutting:
+            noted += await self._save_oldest()
+        await self._archive.renew({old.key: (old.call, old.text) for old in noted}, _AT_ONCE)
 
     async def _save_oldest(self) -> list[_Old]:
         """Save enough results for a cut, a few at a time. Return those that it will clear."""
@@ -176,10 +168,10 @@ class History:
         excess = self._total - self._budget // 2
         waiting = filter(self._worth_clearing, self._old)
         while excess > 0 and archive.failures_in_a_row < _AT_ONCE:
-            batch, hoped = [], 0
-            while hoped < excess and len(batch) < _AT_ONCE and (old := next(waiting, None)):
+            batch, expected = [], 0
+            while expected < excess and len(batch) < _AT_ONCE and (old := next(waiting, None)):
                 batch.append(old)
-                hoped += self._note(old, archive.saved.get(old.key))[1]
+                expected += self._note(old, archive.saved.get(old.key))[1]
             if not batch:
                 break
             await archive.save({old.key: (old.call, old.text) for old in batch})
@@ -208,7 +200,7 @@ class History:
                 note, freed = self._note(old, saved)
                 if freed:
                     notes[old.index], total = note, total - freed
-                    _memory.cleared_results.add(old.mark, True)
+                    _memory.cleared_results.add(old.result_key, True)
         if total > self._budget and not self._conversation.warned_of_notes:
             self._warn_of_notes(notes)
         return [notes.get(index, text) for index, text in enumerate(self._texts)]

@@ -37,8 +37,6 @@ class Saved:
 
 @dataclass(slots=True)
 class Conversation:
-    busy_until: float = 0.0
-    """Until then, one request is using the store and others wait for it."""
     paused_until: float = 0.0
     """Until then, the store is left alone, because it was too slow to fail."""
     warned_of_store: bool = False
@@ -69,15 +67,19 @@ class Table(Generic[_Value]):
                 self._values.popitem(last=False)
             return value
 
-    def forget(self, key: bytes) -> None:
+    def forget(self, key: bytes, value: _Value) -> None:
+        """Remove `value`, unless another has taken its place."""
         with self._lock:
-            self._values.pop(key, None)
+            if self._values.get(key) is value:
+                del self._values[key]
 
     def _reset_lock(self) -> None:
         self._lock = threading.Lock()
 
 
 saved_texts: Table[Saved] = Table()
+saves_under_way: Table[float] = Table()
+"""For each text that a request is saving, the time until which other requests wait for it."""
 cleared_results: Table[bool] = Table()
 conversations: Table[Conversation] = Table()
 

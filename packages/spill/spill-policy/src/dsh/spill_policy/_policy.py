@@ -72,7 +72,9 @@ class SpillPolicy:
         from dsh.spill_policy._history import History
         from dsh.spill_policy._spill import Spill
 
-        self._spill, self._history = Spill, History
+        if not isinstance(store, SpillStore | SpillContext | None):
+            raise TypeError(f"store must be a SpillStore or a SpillContext, not {type(store).__name__}")
+        self._provider, self._spill, self._history = store, Spill, History
         limits = Limits(
             max_inline_bytes=max_inline_bytes,
             max_inline_tokens=max_inline_tokens,
@@ -82,7 +84,6 @@ class SpillPolicy:
             count_tokens=count_tokens,
         )
         self._settings = Settings(
-            provider=store,
             limits=limits,
             per_tool={name: limits.overridden(name, new) for name, new in (per_tool or {}).items()},
             skip_tools=tool_names("skip_tools", skip_tools),
@@ -99,7 +100,7 @@ class SpillPolicy:
     @property
     def store(self) -> SpillStore | None:
         """The store that a save would go to now."""
-        return self._settings.store
+        return self._provider.spill_store if isinstance(self._provider, SpillContext) else self._provider
 
     @property
     def max_inline_bytes(self) -> int:
@@ -150,7 +151,7 @@ class SpillPolicy:
         sent = as_sent or texts_of
         if self.fits(call, *sent(result)) or not texts_of(result):
             return result
-        texts = await self._spill.of_result(self._settings, call, result, sent).run()
+        texts = await self._spill.of_result(self._settings, self.store, call, result, sent).run()
         return with_texts(result, texts) if texts else result
 
     def post_execute_sync(
@@ -164,17 +165,21 @@ class SpillPolicy:
         sent = as_sent or texts_of
         if self.fits(call, *sent(result)) or not texts_of(result):
             return result
-        texts = self._spill.of_result(self._settings, call, result, sent).run_sync()
+        texts = self._spill.of_result(self._settings, self.store, call, result, sent).run_sync()
         return with_texts(result, texts) if texts else result
 
     async def bound_text(self, call: ToolCall, text: str) -> str:
         """Return `text` itself if it fits, or else its replacement."""
-        texts = None if self.fits(call, text) else await self._spill.of_text(self._settings, call, text).run()
+        if self.fits(call, text):
+            return text
+        texts = await self._spill.of_text(self._settings, self.store, call, text).run()
         return texts["result"] if texts else text
 
     def bound_text_sync(self, call: ToolCall, text: str) -> str:
         """Do `bound_text` from any thread, with or without a running event loop."""
-        texts = None if self.fits(call, text) else self._spill.of_text(self._settings, call, text).run_sync()
+        if self.fits(call, text):
+            return text
+        texts = self._spill.of_text(self._settings, self.store, call, text).run_sync()
         return texts["result"] if texts else text
 
     async def bound_file(self, call: ToolCall, file: BinaryIO, *, already_shown: int = 0) -> str | None:
@@ -186,7 +191,7 @@ class SpillPolicy:
         """
         if call.tool_name in self.skip_tools:
             return None
-        spill = self._spill.of_file(self._settings, call, file, already_shown)
+        spill = self._spill.of_file(self._settings, self.store, call, file, already_shown)
         texts = await spill.run() if spill else None
         return texts["result"] if texts else None
 
@@ -197,14 +202,15 @@ class SpillPolicy:
 
         Once they exceed `max_history_bytes`, the oldest are saved and replaced by notes that give their
         locators. Every other text is returned as the same object. The newest turn, which is the last
-        `call.batch_size` entries, always stays. Pass the original texts each time, not the notes.
+        `call.batch_size` entries, always stays. Pass the original texts each time: a note that is
+        passed back stays as it is, but its artifact is no longer renewed.
 
         If the host quotes or wraps a text, pass `as_sent`. Given an entry's index and its text or its note,
         it returns what the host would send. The budget then holds for that.
         """
         if self.max_history_bytes is None or not entries:
             return [text for _, text in entries]
-        return await self._history(self._settings, self.max_history_bytes, entries, as_sent).run()
+        return await self._history(self._settings, self.store, self.max_history_bytes, entries, as_sent).run()
 
     def bound_history_sync(
         self, entries: Sequence[tuple[ToolCall, str]], *, as_sent: Callable[[int, str], str] | None = None
@@ -212,4 +218,4 @@ class SpillPolicy:
         """Do `bound_history` from any thread, with or without a running event loop."""
         if self.max_history_bytes is None or not entries:
             return [text for _, text in entries]
-        return self._history(self._settings, self.max_history_bytes, entries, as_sent).run_sync()
+        return self._history(self._settings, self.store, self.max_history_bytes, entries, as_sent).run_sync()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from dsh.spill import SpillContext, SpillRef, SpillStore
+from dsh.spill import SpillRef
 from dsh.spill_policy._events import SpillEvent
 from dsh.spill_policy._limits import MIN_CAP, Limits, check_number
 from dsh.spill_policy._result import ToolCall
@@ -21,7 +21,6 @@ logger = logging.getLogger("dsh.spill_policy")
 class Settings:
     """`SpillPolicy` describes each of these."""
 
-    provider: SpillStore | SpillContext | None
     limits: Limits
     per_tool: Mapping[str, Limits]
     skip_tools: frozenset[str]
@@ -35,9 +34,6 @@ class Settings:
     on_spill: Callable[[SpillEvent], object] | None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.provider, SpillStore | SpillContext | None):
-            given = type(self.provider).__name__
-            raise TypeError(f"store must be a SpillStore or a SpillContext, not {given}")
         if self.max_history_bytes is not None:
             check_number("max_history_bytes", self.max_history_bytes, MIN_CAP)
         for kind in self.kinds:
@@ -57,10 +53,6 @@ class Settings:
             not callable(self.on_spill) or inspect.iscoroutinefunction(self.on_spill)
         ):
             raise TypeError("on_spill must be a plain function, not an async one, that takes a SpillEvent")
-
-    @property
-    def store(self) -> SpillStore | None:
-        return self.provider.spill_store if isinstance(self.provider, SpillContext) else self.provider
 
     def limits_for(self, call: ToolCall) -> Limits:
         return self.per_tool.get(call.tool_name, self.limits)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import BinaryIO, NamedTuple, Self
 
-from dsh.spill import SpillRef, SpillStorageError
+from dsh.spill import SpillRef, SpillStorageError, SpillStore
 from dsh.spill.bridge import run_blocking
 from dsh.spill_policy._earlier import Earlier, confirm, trim
 from dsh.spill_policy._events import SpillEvent
@@ -38,30 +38,34 @@ class _Outcome(NamedTuple):
 class Spill:
     """Both ways to run it return the new text for each label, or `None` to keep the original."""
 
-    def __init__(self, settings: Settings, call: ToolCall, original: Original) -> None:
+    def __init__(
+        self, settings: Settings, store: SpillStore | None, call: ToolCall, original: Original
+    ) -> None:
         self._settings, self._call, self._original = settings, call, original
         self._limits = settings.limits_for(call)
-        self._store = settings.store
+        self._store = store
         self._started = time.perf_counter()
         self._bytes_in = 0
 
     @classmethod
-    def of_result(cls, settings: Settings, call: ToolCall, result: ToolResult, as_sent: AsSent) -> Self:
-        return cls(settings, call, OriginalResult(result, as_sent))
+    def of_result(
+        cls, settings: Settings, store: SpillStore | None, call: ToolCall, result: ToolResult, as_sent: AsSent
+    ) -> Self:
+        return cls(settings, store, call, OriginalResult(result, as_sent))
 
     @classmethod
-    def of_text(cls, settings: Settings, call: ToolCall, text: str) -> Self:
-        return cls.of_result(settings, call, ToolResult(content=[TextBlock(text)]), texts_of)
+    def of_text(cls, settings: Settings, store: SpillStore | None, call: ToolCall, text: str) -> Self:
+        return cls.of_result(settings, store, call, ToolResult(content=[TextBlock(text)]), texts_of)
 
     @classmethod
-    def of_file(cls, settings: Settings, call: ToolCall, file: BinaryIO, already_shown: int) -> Self | None:
+    def of_file(
+        cls, settings: Settings, store: SpillStore | None, call: ToolCall, file: BinaryIO, already_shown: int
+    ) -> Self | None:
         """Return `None` if the file fits."""
         original, limits = OriginalFile(file, already_shown), settings.limits_for(call)
-        return (
-            None
-            if original.fits(limits, limits.threshold(call.batch_size))
-            else cls(settings, call, original)
-        )
+        if original.fits(limits, limits.threshold(call.batch_size)):
+            return None
+        return cls(settings, store, call, original)
 
     async def run(self) -> dict[str, str] | None:
         try:

@@ -10,6 +10,7 @@ from dsh.spill import SpillLocator
 from dsh.spill_policy.text import decode, encode
 
 NOT_SAVED = "The rest was not saved. If you need it, rerun the tool and ask for less."
+NOTE_START = "[dsh-spill: old "
 
 # How much of a text's end is searched for earlier notices, and how many of them are used.
 NOTICE_SEARCH_SIZE = 32_768
@@ -81,7 +82,7 @@ def history_note(
     ending = "".join(f"It is a preview of: {original}\n" for original in originals)
     if is_preview and not originals:
         ending = "It holds a preview; see the notice at its end."
-    return f"[dsh-spill: old {name} result, {size} bytes.\n{locator_lines(locator, ending)}]"
+    return f"{NOTE_START}{name} result, {size} bytes.\n{locator_lines(locator, ending)}]"
 
 
 def defuse(text: str) -> str:
