@@ -72,8 +72,9 @@ async def test_records_dates_and_lists_are_stored_as_json(host):
     assert json.loads(seen.saved) == [{"day": "2024-01-01"}] * 2_000
 
 
-async def test_an_error_beside_other_keys_stays_an_error(host, log):
-    value = {"error": "the build failed", "log": log}
+@pytest.mark.parametrize("mark", [{"error": "the build failed"}, {"status": "error"}])
+async def test_an_error_beside_other_keys_stays_an_error(host, log, mark):
+    value = {**mark, "log": log}
     [seen] = (await host.run({"build": value}, ["build"])).results
     assert seen.is_error
     assert json.loads(seen.saved) == value

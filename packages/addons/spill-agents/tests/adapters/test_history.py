@@ -70,6 +70,15 @@ async def test_the_newest_turn_and_keep_tools_stay(host):
     assert [seen.size > 4_000 for seen in run.results] == [True, False, *[True] * 5]
 
 
+@pytest.mark.parametrize("name", ["langchain", "strands", "adk"])  # The others refuse a repeated id.
+async def test_calls_that_share_an_id_keep_their_names_and_their_turn(make_host, name):
+    host = make_host(name)
+    host.ids = itertools.repeat(0)
+    policy = host.new_policy(max_history_bytes=16_384, keep_tools=["plan"])
+    run = await host.run({"plan": pages(), "page": pages()}, ["plan", "page"], ["page"] * 5, policy=policy)
+    assert [seen.size > 4_000 for seen in run.results] == [True, False, *[True] * 5]
+
+
 async def test_a_spilled_result_leads_to_its_full_text_and_read_back_answers_are_cleared(host, log, events):
     def read(results):
         return [("spill_read", {"locator": events[0].refs[0].locator, "count": 100})]

@@ -5,7 +5,10 @@ own tool callbacks, which ADK would skip if a plugin replaced the result in `aft
 request to the model, the plugin adds the read-back tools and clears old results.
 """
 
+import json
+import operator
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from dsh.spill import SessionId, SpillError
@@ -40,6 +43,9 @@ __all__ = ["SpillPlugin"]
 
 # ADK reads these responses itself: a run's structured answer, and its requests for input or approval.
 _FOR_ADK = ("set_model_response", "adk_request_")
+_ENCODER = json.JSONEncoder(
+    ensure_ascii=False, default=partial(to_jsonable_python, fallback=str, bytes_mode="base64")
+)
 
 
 class SpillPlugin(BasePlugin):
@@ -85,15 +91,16 @@ class SpillPlugin(BasePlugin):
         if not self._adapter.bounds_history(held_by_server=bool(llm_request.previous_interaction_id)):
             return
         session = _session(self._adapter, callback_context)
+        turns = [_responses(content) for content in llm_request.contents]
         results = [
-            (tool_call(session, response.name or "tool", response.id, len(responses)), response)
-            for responses in map(_responses, llm_request.contents)
-            for response in responses
+            (tool_call(session, response.name or "tool", response.id, len(turn)), response)
+            for turn in turns
+            for response in turn
         ]
         cleared = iter(await self._adapter.bound_history(results, _Response()))
         llm_request.contents = [
-            _with_responses(content, [next(cleared) for _ in _responses(content)])
-            for content in llm_request.contents
+            _with_responses(content, turn, [next(cleared) for _ in turn]) if turn else content
+            for content, turn in zip(llm_request.contents, turns, strict=True)
         ]
 
     async def _bound(self, context: ReadonlyContext, content: Content, *, final: bool) -> Content:
@@ -113,7 +120,7 @@ class SpillPlugin(BasePlugin):
                     is_error=_failed(value),
                     conversation=Conversation(events, _describe, _text(context.user_content)),
                 )
-        return _with_responses(content, responses)
+        return _with_responses(content, _responses(content), responses)
 
 
 class _Answer(str):
@@ -179,11 +186,11 @@ def _responses(content: Content) -> list[FunctionResponse]:
     return [part.function_response for part in _parts(content) if part.function_response]
 
 
-def _with_responses(content: Content, responses: Sequence[FunctionResponse]) -> Content:
-    """Return `content` itself if these are its responses, or else a copy that holds them."""
-    if all(new is old for new, old in zip(responses, _responses(content), strict=True)):
+def _with_responses(content: Content, old: list[FunctionResponse], new: list[FunctionResponse]) -> Content:
+    """Return `content` itself if its responses are unchanged, or else a copy that holds the new ones."""
+    if all(map(operator.is_, old, new)):
         return content
-    pending = iter(responses)
+    pending = iter(new)
     parts = [
         part.model_copy(update={"function_response": next(pending)}) if part.function_response else part
         for part in _parts(content)
@@ -192,14 +199,12 @@ def _with_responses(content: Content, responses: Sequence[FunctionResponse]) -> 
 
 
 def _failed(value: dict[str, Any]) -> bool:
-    # ADK has no error flag. These are the keys that it and its MCP tools use.
-    return bool(value.get("error") or value.get("isError"))
+    # ADK has no error flag. These are the keys that it, its MCP tools and its examples use.
+    return bool(value.get("error") or value.get("isError")) or value.get("status") == "error"
 
 
 def _json(value: object) -> Text:
-    return Text.from_json(
-        value, default=lambda part: to_jsonable_python(part, fallback=str, bytes_mode="base64")
-    )
+    return Text(_ENCODER.encode(value), is_json=True)
 
 
 class _Response(Shape[FunctionResponse]):
@@ -220,7 +225,7 @@ class _Response(Shape[FunctionResponse]):
 
     def as_sent(self, output: FunctionResponse) -> list[str]:
         # Measure the longest form that any provider sends: LiteLLM sends the dict as JSON.
-        return [_json(output.response or {}).text]
+        return [_ENCODER.encode(output.response or {})]
 
 
 def _adds_nothing(rest: dict[str, Any], text: str) -> bool:

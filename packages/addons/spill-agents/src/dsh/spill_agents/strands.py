@@ -95,9 +95,11 @@ class SpillPlugin(Plugin):
     async def _bound(self, event: MessageAddedEvent) -> None:
         agent, content = event.agent, event.message["content"]
         results = {index: block["toolResult"] for index, block in enumerate(content) if "toolResult" in block}
+        unanswered: list[ToolUse] = []
         for index, result in results.items():
             use_id = result["toolUseId"]
-            use = _turn(agent.messages, use_id).get(use_id)
+            if not (use := _pop_use(unanswered, use_id)):
+                use = _pop_use(unanswered := _turn(agent.messages, use_id), use_id)
             name = use["name"] if use else "tool"
             if not isinstance(agent.tool_registry.registry.get(name), _ReadBackTool):
                 session = self._adapter.session(agent, agent.session_id)
@@ -120,15 +122,17 @@ class SpillPlugin(Plugin):
             return context
         agent = cast(Agent, context.agent)
         session = self._adapter.session(agent, agent.session_id)
-        names: dict[str, str] = {}
+        unanswered: list[ToolUse] = []
         blocks, results = [], []
         for message in context.messages:
-            names.update((use_id, use["name"]) for use_id, use in _uses(message).items())
+            unanswered = _uses(message) or unanswered
             turn = [block for block in message["content"] if "toolResult" in block]
             blocks += turn
             for result in (block["toolResult"] for block in turn):
-                use_id = result["toolUseId"]
-                results.append((tool_call(session, names.get(use_id, "tool"), use_id, len(turn)), result))
+                use = _pop_use(unanswered, use_id := result["toolUseId"])
+                results.append(
+                    (tool_call(session, use["name"] if use else "tool", use_id, len(turn)), result)
+                )
         # The context's messages are a deep copy, so the agent's own do not change.
         for block, result in zip(blocks, await self._adapter.bound_history(results, _Blocks()), strict=True):
             block["toolResult"] = result
@@ -157,15 +161,20 @@ class _ReadBackTool(PythonAgentTool):
         super().__init__(definition.name, spec, run)
 
 
-def _uses(message: StrandsMessage) -> dict[str, ToolUse]:
-    return {
-        block["toolUse"]["toolUseId"]: block["toolUse"] for block in message["content"] if "toolUse" in block
-    }
+def _uses(message: StrandsMessage) -> list[ToolUse]:
+    return [block["toolUse"] for block in message["content"] if "toolUse" in block]
 
 
-def _turn(messages: list[StrandsMessage], use_id: str) -> dict[str, ToolUse]:
-    """Return all the calls of the turn that made one call, by id."""
-    return next((uses for uses in map(_uses, reversed(messages)) if use_id in uses), {})
+def _turn(messages: list[StrandsMessage], use_id: str) -> list[ToolUse]:
+    """Return all the calls of the turn that made one call."""
+    turns = map(_uses, reversed(messages))
+    return next((uses for uses in turns if any(use["toolUseId"] == use_id for use in uses)), [])
+
+
+def _pop_use(uses: list[ToolUse], use_id: str) -> ToolUse | None:
+    """Remove and return the first call with this id. Some models give one id to several calls."""
+    index = next((index for index, use in enumerate(uses) if use["toolUseId"] == use_id), None)
+    return None if index is None else uses.pop(index)
 
 
 def _describe(message: StrandsMessage) -> Message | None:

@@ -83,7 +83,7 @@ class Host:
     def __init__(self, store, mode, folder):
         self.store, self.mode, self.folder = store, mode, folder
         self.policy = self.new_policy()
-        self._ids = itertools.count()
+        self.ids = itertools.count()
 
     @property
     def read_back_names(self):
@@ -93,7 +93,7 @@ class Host:
         return SpillPolicy(store or self.store, on_spill=EVENTS.append, **options)
 
     def script(self, *steps, **words):
-        return Script(list(steps), self._ids, **words)
+        return Script(list(steps), self.ids, **words)
 
     async def run(self, tools, *steps, policy=None, session=None, native=(), agent=None, **options):
         words = {name: options.pop(name) for name in ("prompts", "says") if name in options}

@@ -8,7 +8,7 @@ import logging
 from collections.abc import Sequence
 from typing import Generic
 
-from dsh.spill_agents.adapter._shape import Output, Shape, Text
+from dsh.spill_agents.adapter._shape import Channels, Output, Shape, Text
 from dsh.spill_policy import ToolCall
 
 logger = logging.getLogger("dsh.spill_agents")
@@ -19,7 +19,12 @@ class Clearing(Generic[Output]):
 
     def __init__(self, results: Sequence[tuple[ToolCall, Output]], shape: Shape[Output]) -> None:
         self._outputs, self._shape = [output for _, output in results], shape
-        self.entries = [(call, self._text(call, output)) for call, output in results]
+        self._channels = [self._split(call, output) for call, output in results]
+        self.entries = [
+            (call, _text(channels)) for (call, _), channels in zip(results, self._channels, strict=True)
+        ]
+        # A note's copy is built to be measured, and used again if it is sent.
+        self._copies: dict[tuple[int, str], Output] = {}
 
     def as_sent(self, index: int, text: str) -> str:
         if not text or type(self._shape).as_sent is Shape.as_sent:
@@ -29,25 +34,33 @@ class Clearing(Generic[Output]):
     def finish(self, texts: Sequence[str]) -> list[Output]:
         return [self._with_text(index, text) for index, text in enumerate(texts)]
 
-    def _text(self, call: ToolCall, output: Output) -> str:
+    def _split(self, call: ToolCall, output: Output) -> Channels:
         try:
-            channels = self._shape.split(output).values()
+            return self._shape.split(output)
         except Exception:
             logger.warning("could not measure the output of %r", call.tool_name, exc_info=True)
-            return ""
-        return "\n".join(block.text for blocks in channels for block in blocks if isinstance(block, Text))
+            return {}
 
     def _with_text(self, index: int, text: str) -> Output:
         output = self._outputs[index]
         if text == self.entries[index][1]:
             return output
-        pending = [text]
-        channels = {
-            channel: [
-                block.rebuild(pending.pop()) if isinstance(block, Text) else block
-                for block in blocks
-                if pending or not isinstance(block, Text)
-            ]
-            for channel, blocks in self._shape.split(output).items()
-        }
-        return self._shape.join(output, channels)
+        if (index, text) not in self._copies:
+            self._copies[index, text] = self._shape.join(output, _with_note(self._channels[index], text))
+        return self._copies[index, text]
+
+
+def _text(channels: Channels) -> str:
+    return "\n".join([b.text for blocks in channels.values() for b in blocks if isinstance(b, Text)])
+
+
+def _with_note(channels: Channels, note: str) -> Channels:
+    pending = [note]
+    return {
+        channel: [
+            block.rebuild(pending.pop()) if isinstance(block, Text) else block
+            for block in blocks
+            if pending or not isinstance(block, Text)
+        ]
+        for channel, blocks in channels.items()
+    }

@@ -119,13 +119,11 @@ class SpillMiddleware(AgentMiddleware[Any, Any]):
             return []
         session = self._session(_tool_runtime(request))
         results: list[tuple[ToolCall, BaseMessage]] = []
-        names: dict[str | None, str] = {}
-        for message in request.messages:
-            if isinstance(message, AIMessage):
-                names = {call["id"]: call["name"] for call in message.tool_calls}
-            elif isinstance(message, ToolMessage):
-                name = names.get(message.tool_call_id) or message.name or "tool"
-                results.append((tool_call(session, name, message.tool_call_id, len(names)), message))
+        for asked, turn in _results_by_turn(request.messages):
+            names = {call["id"]: call["name"] for call in asked.tool_calls} if asked else {}
+            for message in turn:
+                name = message.name or names.get(message.tool_call_id) or "tool"
+                results.append((tool_call(session, name, message.tool_call_id, len(turn)), message))
         return results
 
     def _session(self, runtime: ToolRuntime[Any, Any]) -> SessionId | None:
@@ -189,6 +187,17 @@ def _name(tool: BaseTool | dict[str, Any]) -> object:
 
 def _has_notice(message: BaseMessage) -> bool:
     return isinstance(message, ToolMessage) and any("[dsh-spill:" in t for t in OneMessage().as_sent(message))
+
+
+def _results_by_turn(messages: Sequence[BaseMessage]) -> list[tuple[AIMessage | None, list[ToolMessage]]]:
+    """Return each of the model's messages with the results that follow it. Their ids may repeat."""
+    turns: list[tuple[AIMessage | None, list[ToolMessage]]] = [(None, [])]
+    for message in messages:
+        if isinstance(message, AIMessage):
+            turns.append((message, []))
+        elif isinstance(message, ToolMessage):
+            turns[-1][1].append(message)
+    return turns
 
 
 def _with_results(request: ModelRequest[Any], results: Sequence[Any]) -> ModelRequest[Any]:
