@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+from dsh.spill_policy.preview import preview_text
+
 
 def body(name, count=400):
     return "".join(f"{name} error {n}\n" for n in range(count))
@@ -78,3 +80,24 @@ def test_a_log_that_opens_with_a_diff_is_a_log(preview):
     passes = "".join(f"test_{n} ... ok\n" for n in range(999))
     shown = preview(unified("a.py", "a\n", "b\n") + passes + "test_cart ... FAILED\n" + passes)
     assert "test_cart ... FAILED" in shown
+
+
+def test_a_matching_hunk_is_quoted_under_its_file():
+    files = [unified(f"src/{n}.py", body("old", 30), body("new", 30)) for n in range(40)]
+    files[20] = unified("src/tax.py", body("a"), body("a").replace("a error 200", "vat_rate = 19"))
+    shown = preview_text("".join(files), max_bytes=1200, intent="Who changed vat_rate?")
+    assert "[Diff of 40 files, +1171 -1171:" in shown
+    assert re.search(r"(?s)\+\+\+ src/tax.py.*@@ -198,7 \+198,7 @@\n.*\+vat_rate = 19\n", shown)
+
+
+def test_a_hunk_is_counted_across_blocks_and_very_long_lines(preview):
+    text = unified("big.js", "", "+" * 300_000 + "\n" + body("a", 20_000)) + unified("b", "x\n", "")
+    assert listed(preview(text)) == [("1", "big.js", "20001", "0", ""), ("20005", "b", "0", "1", "")]
+
+
+def test_blank_lines_after_a_diff_do_not_change_it(preview):
+    assert "[Diff of 1 file, +1 -1:" in preview(unified("a.py", "a\n", "b\n") + "\n" * 200_000)
+
+
+def test_past_the_work_limit_the_counts_say_at_least(preview):
+    assert "[Diff of at least " in preview(unified("a.py", "a\n", "b\n") * 20_000)
