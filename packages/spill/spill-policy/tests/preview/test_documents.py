@@ -3,9 +3,12 @@ import asyncio.base_events
 import html
 import inspect
 import pydoc_data.topics
+import re
 import unittest.case
 
 import pytest
+
+from dsh.spill_policy.preview import preview_text
 
 SOURCE = inspect.getsource(asyncio.base_events)
 SENTENCE = "The survey was a failure, and the error that caused it is the subject of chapter {}.\n"
@@ -34,6 +37,9 @@ DOCUMENTS = {
 
 SOURCES = ("Python", "Python about errors", "Python about tests", "generated Python", "cat -n")
 KINDS = dict.fromkeys((*SOURCES, "lines that end with CR", "source that quotes an error"), "source")
+KINDS |= {"grep -n": "listing"} | dict.fromkeys(
+    ("HTML", "a manual", "a guide that quotes an error"), "document"
+)
 
 
 @pytest.mark.parametrize("name", DOCUMENTS)
@@ -60,3 +66,111 @@ def test_output_that_looks_like_source_or_prose_still_shows_its_crash(line, fail
     names = (str(n).translate(str.maketrans("0123456789", "aeioulmnst")) for n in range(999))
     half = "".join(line.format(name) + "\n" for name in names)
     assert f"\n{failure}\n" in preview(f"{half}{failure}\n{half}")
+
+
+FILLER = "The parcel service runs on working days and keeps to its timetable. " * 4
+TOPICS = ["Rates", "Customs", "Lost parcels", "Returns", "Contact"]
+
+
+def section(topic):
+    fact = ["A claim for a missing crate is refunded within nine days."] * (topic == "Lost parcels")
+    return [f"{topic} are explained here for every customer.", *[FILLER] * 9, *fact, *[FILLER] * 9]
+
+
+def markdown():
+    code = "```sh\n# not a heading\n\n## nor this\n```\n\n"
+    return "# Shipping\n\n" + "".join(f"## {t}\n\n{code}" + "\n\n".join(section(t)) + "\n\n" for t in TOPICS)
+
+
+def rest():
+    sections = (f"{t}\n{'-' * len(t)}\n\n" + "\n\n".join(section(t)) + "\n\n" for t in TOPICS)
+    return "========\nShipping\n========\n\n" + "".join(sections)
+
+
+def page(between="\n"):
+    parts = [
+        "<!DOCTYPE html><html><head><title>Post &amp; parcels</title>",
+        f"<style>{'.crate{margin:0}' * 500}</style></head><body>",
+        "<ul>" + "".join(f'<li><a href="/{n}">Menu entry {n}</a></li>' for n in range(30)) + "</ul>",
+        "<h1>Shipping</h1><!-- <h2>Draft</h2> -->",
+    ]
+    for topic in TOPICS:
+        parts += [f'<h2 id="x"><span>{topic}</span></h2>', *(f"<p>{text}</p>" for text in section(topic))]
+    parts += [f"<script>{'write(`<h2>Ad</h2>`);' * 300}</script></body></html>"]
+    return between.join(parts).replace("missing crate", "<b>missing</b>&nbsp;crate")
+
+
+def number_lines(text):
+    return "".join(f"{n:6}\t{line}\n" for n, line in enumerate(text.split("\n"), 1))
+
+
+FORMS = {
+    "clean": str,
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "a byte order mark": lambda text: "\ufeff" + text,
+    "line numbers": number_lines,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("make", [markdown, rest, page])
+def test_each_heading_is_listed_with_its_line_and_the_start_of_its_section(make, form, preview):
+    text = FORMS[form](make())
+    shown = preview(text)
+    headings = re.findall(r"^(\d+) (#+) (.*)", shown, re.MULTILINE)
+
+    assert [heading[1:] for heading in headings] == [("#", "Shipping"), *(("##", topic) for topic in TOPICS)]
+    assert all(title in text.split("\n")[int(line) - 1] for line, _, title in headings)
+    assert all(f"{topic} are explained here" in shown for topic in TOPICS)
+    assert "6 headings" in shown
+    assert "more heading" not in shown
+
+
+def test_headings_that_do_not_fit_are_counted_and_higher_levels_come_first(preview):
+    chapters = (f"## Part {n}\n\n" + f"### Detail\n\n{FILLER}\n\n" * 40 for n in range(9))
+    shown = preview("".join(chapters))
+    assert all(f"## Part {n}\n" in shown for n in range(9))
+    assert f"and {369 - len(re.findall(r'(?m)^[0-9]+ #', shown))} more headings]" in shown
+
+
+def test_past_the_work_limit_the_count_says_at_least_and_a_passage_still_has_its_heading():
+    text = f"## Routine\n\n{FILLER * 9}\n\n" * 1000 + "## Pets\n\nAn iguana travels by air.\n\n" + markdown()
+    assert "Outline of at least " in preview_text(text)
+    assert "## Pets\n\nAn iguana travels by air." in preview_text(text, intent="How does an iguana travel?")
+
+
+@pytest.mark.parametrize("make", [markdown, rest])
+def test_a_matching_passage_is_quoted_under_its_heading(make):
+    shown = preview_text(make(), max_bytes=900, intent="When is a missing crate refunded?")
+    assert re.search(r"(?ms)^(## )?Lost parcels\n.*refunded within nine days", shown)
+
+
+@pytest.mark.parametrize("between", ["\n", ""])
+def test_a_page_is_shown_as_text_with_true_places(between):
+    text = page(between)
+    blind = preview_text(text, max_bytes=1500)
+    assert 'HTML page "Post & parcels"' in blind
+    assert not re.search("margin|<p>|Menu entry|Draft", blind)
+
+    shown = preview_text(text, max_bytes=900, intent="When is a missing crate refunded?")
+    found = re.search(r"(?s)## Lost parcels.*\n (byte )?(\d+) [^\n]*a missing crate is refunded", shown)
+    rest_of_text = text[int(found[2]) :] if found[1] else "".join(text.split("\n")[int(found[2]) - 1 :])
+    assert "nine days" in rest_of_text[:400]
+
+
+def test_a_page_that_has_only_scripts_keeps_its_long_ends(preview):
+    assert len(preview(f"<html><head><script>{'var a = 1; ' * 900}</script></head></html>")) > 1800
+
+
+@pytest.mark.parametrize("make", [markdown, page])
+def test_a_crash_after_a_document_is_shown(make, preview):
+    crash = "\nTraceback (most recent call last):\nKeyError: 'eur'\n" + "cleaning up\n" * 300
+    assert "KeyError: 'eur'" in preview(make() + crash)
+
+
+def test_comments_and_a_manual_in_a_docstring_do_not_make_source_a_document(draw):
+    commented = "".join(
+        f"# Step {n} of the job is done here.\n\ndef step_{n}():\n    pass\n\n" for n in range(300)
+    )
+    assert draw(commented).kind == "source"
+    assert draw(f'"""\n{rest()[:3000]}\n"""\n{SOURCE}').kind == "source"
