@@ -31,11 +31,12 @@ def test_python_examples_run(page, doc_blocks, tmp_path):
     assert (result.returncode, result.stderr) == (0, ""), result.stdout
 
 
-def test_the_readmes_first_command_spills_real_output(doc_blocks, tmp_path):
+def test_the_readmes_first_command_answers_its_question(doc_blocks, tmp_path):
     first, second = doc_blocks("README.md", "sh")[0].splitlines()
     assert second == "uv run pytest"
     output = subprocess.check_output(first.removeprefix("uv run "), shell=True, cwd=tmp_path, text=True)
     assert len(output.encode()) <= 2048
+    assert doc_blocks("README.md", "text")[1] in output
     assert Path(re.search(r"^Full text: (.+)$", output, re.M)[1]).stat().st_size > 100_000
 
 
