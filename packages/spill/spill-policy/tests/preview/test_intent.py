@@ -37,12 +37,13 @@ def hidden(needle, sentences=600, end="\n"):
         ("open shop.cart.totals", "See shop/cart/totals for it."),
         ("what became of order 48213?", "Number 48213 was sent back."),
         ("status of ak18247005", "So ak18247005 is done."),
-        ("commit 9fceb02", "It came with 9fceb02d0ae598e95dc970b74767f19372d61af8 in May."),
+        ("commit 9fceb02d0a", "It came with 9fceb02d0ae598e95dc970b74767f19372d61af8 in May."),
         ("who cancelled the subscriptions?", "Ida is cancelling her subscription."),
         ("retries", "We retry once."),
         ("how many headers?", "See _MAXHEADERS."),
         ("Wo liegt KÖLN?", "Die Stadt köln liegt am Rhein."),
         ("Köln", json.dumps("Es war\nKöln")),
+        ("lamp", "One \x1b[01;34mlamp is lit."),
         ("zebra", json.dumps("one\nzebra")),
         ("где доставка?", "Срок доставки: два дня."),
         ("返金の期限はいつですか", "返金は購入から三十日以内に限ります。期限を過ぎると無効です。"),
@@ -53,8 +54,8 @@ def hidden(needle, sentences=600, end="\n"):
 @pytest.mark.parametrize("sentences", [600, 6000])
 def test_the_intents_words_are_found_however_they_are_written(intent, needle, sentences):
     text = hidden(needle, sentences)
-    assert needle not in preview_text(text, max_bytes=1500)
-    assert needle in preview_text(text, max_bytes=1500, intent=intent)
+    assert needle.rpartition("34m")[2] not in preview_text(text, max_bytes=1500)
+    assert needle.rpartition("34m")[2] in preview_text(text, max_bytes=1500, intent=intent)
 
 
 @pytest.mark.parametrize(

@@ -58,11 +58,3 @@ def outline(definitions: int, shift: int, is_whole: bool) -> str:
 
 def repeats(number: int) -> str:
     return f" ({number} more like the line above)"
-
-
-def diff_title(files: int, added: int, removed: int) -> str:
-    return f"Diff of {count(files, 'file')}, +{added} -{removed}:"
-
-
-def diff_file(line: int, name: str, added: int, removed: int, status: str) -> str:
-    return f"line {line}: {name} +{added} -{removed}" + (f" ({status})" if status else "")

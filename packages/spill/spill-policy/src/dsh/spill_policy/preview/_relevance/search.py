@@ -26,9 +26,11 @@ _HITS_IN_SMALL = 1024  # for each term
 _HITS_IN_LARGE = 16_000  # for all terms together
 _OVERLAP = 128
 
-# These see the text in its own case. JSON spells a newline `\n`, and the word after it still starts there.
+# These see the text in its own case.
 _WORD_START = re.compile(
-    rb"(?<![A-Za-z0-9])|(?<=\\[nt])|(?<=[a-z0-9])[A-Z]|(?<=[A-Z])[A-Z][a-z]|(?<=[0-9])[a-z]|(?<=[A-Za-z])[0-9]{3}"
+    rb"(?<![A-Za-z0-9])"
+    rb"|(?<=[a-z0-9])[A-Z]|(?<=[A-Z])[A-Z][a-z]|(?<=[0-9])[a-z]|(?<=[A-Za-z])[0-9]{3}"  # inside an identifier
+    rb"|(?<=\\[nrt])|(?<=[0-9\[]m)|(?<=\[K)"  # after a JSON escape or a colour code, which end in a letter
 )
 _WORD_END = rb"(?:(?<![A-Z])(?![a-z])|(?![A-Za-z])|(?=[A-Z][a-z]))"
 _ENDINGS = rb"(?i:[bdglmnprt]?(?:ing|ed)|e?s|e|y|ie[sd])?"

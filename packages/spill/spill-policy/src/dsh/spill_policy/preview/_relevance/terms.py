@@ -15,6 +15,7 @@ from dsh.spill_policy.text import encode
 
 _MOST_TERMS = 200
 _LONGEST_WORD = 80
+_HASH = re.compile(r"(?=.*[a-f])[0-9a-f]{7,}")
 _LINE_NUMBER = re.compile(r"(?:\b[Ll]ines? |#L|\.[a-z]{1,4}:)(\d{1,7})\b")
 
 
@@ -26,7 +27,7 @@ class Form(Enum):
     WHOLE = auto()
     """An identifier, an id or a number, as it is."""
     ANYWHERE = auto()
-    """Characters of a script without spaces."""
+    """Characters of a script without spaces, or a hash, which is often shortened."""
 
 
 @dataclass(slots=True, eq=False)
@@ -88,7 +89,8 @@ def query_of(intent: Intent) -> Query:
                 mention("_".join(parts), Form.WHOLE, weight, is_name=True)
             for part in parts:
                 if not part.isalpha() and any(map(str.isdigit, part)):
-                    sequence.append(mention(part, Form.WHOLE, weight, is_name=len(part) > 2))
+                    form = Form.ANYWHERE if _HASH.fullmatch(part) else Form.WHOLE
+                    sequence.append(mention(part, form, weight, is_name=len(part) > 2))
                 elif len(part) > 1 and (part not in words.STOP_WORDS or (is_name and len(parts) == 1)):
                     sequence.append(mention(words.stem(part), Form.STEM, weight, is_name and len(parts) == 1))
         for neighbours in pairwise(sequence):
