@@ -148,6 +148,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--rounds", type=int, default=2000, help="timed calls on each connection")
+    parser.add_argument("--rounds", type=int, default=1000, help="timed calls on each connection")
     tools = Path(__file__).resolve().parent.parent / ".tools/bin"
     asyncio.run(main(parser.parse_args().rounds, shutil.which("mcp-server-everything", path=tools)))

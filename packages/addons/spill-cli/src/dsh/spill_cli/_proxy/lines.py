@@ -42,7 +42,7 @@ class Direction:
     def receive(self, line: bytes | Ends) -> None:
         if isinstance(line, Ends):
             self._refuse(line, f"is over the limit of {MAX_MESSAGE_BYTES // 2**20} MiB")
-        elif parts := wire.split_batch(line):
+        elif not line.startswith(b"{") and (parts := wire.split_batch(line)):
             rest = [part for part in parts if not self._take(part + b"\n")]
             if rest:
                 self._onward.send(line if len(rest) == len(parts) else b"[%b]\n" % b",".join(rest))
