@@ -44,7 +44,9 @@ for line in sys.stdin:
     request = json.loads(line)
     result = {"tools": []}
     if request["method"] == "tools/call":
-        result = {"content": [{"type": "text", "text": request["params"]["arguments"]["message"]}]}
+        arguments = request["params"]["arguments"]
+        text = arguments.get("message") or open(arguments["path"]).read()
+        result = {"content": [{"type": "text", "text": text}]}
     print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)
 """
 WARM_UP = 200
@@ -114,12 +116,15 @@ async def with_bare_client(server: list[str], store: str, rounds: int) -> list[s
 
 
 def memory_rows(server: list[str], store: str) -> Iterator[list[str]]:
-    log = sample_log(100_000)
+    log = Path(store, "sample.log")
+    log.write_text(sample_log(100_000))
     with bare_client(behind_proxy(server, store)) as (call, pid):
         for done in range(100, 10_001, 100):
             for _ in range(98):
                 call("echo", message="hello")
-            [locator] = re.findall(r"^Full text: (.+)$", call("echo", message=log), re.M)
+            [locator] = re.findall(
+                r"^Full text: (.+)$", call("read", path=str(log), look_for="shard upload"), re.M
+            )
             call("spill_grep", locator=locator, pattern=r"\[500\]")
             if done in (100, 1000, 2500, 5000, 7500, 10_000):
                 kib = int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)]))
