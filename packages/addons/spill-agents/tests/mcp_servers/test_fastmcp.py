@@ -5,15 +5,17 @@ import json
 import os
 import re
 import socket
+import sys
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 import pytest
 import uvicorn
 
-os.environ |= {"FASTMCP_CHECK_FOR_UPDATES": "off", "FASTMCP_TELEMETRY_MODE": "off"}
+os.environ.update(FASTMCP_CHECK_FOR_UPDATES="off", FASTMCP_TELEMETRY_MODE="off")
 
 from fastmcp import Client, Context, FastMCP
+from fastmcp.client.transports import StdioTransport
 from fastmcp.exceptions import ToolError
 from fastmcp.server.auth.providers.jwt import StaticTokenVerifier
 from fastmcp.server.middleware import Middleware
@@ -249,3 +251,25 @@ async def test_who_may_read_when_nobody_is_signed_in(make_server, events, mode, 
         await owner.call_tool("log")
         clients = {"owner": owner, "other": other}
         assert [name for name in clients if await read(clients[name], *events) == "allowed"] == readers
+
+
+async def test_the_one_client_on_stdio_owns_its_output_across_stateless_requests(tmp_path):
+    code = """import sys
+from fastmcp import FastMCP
+from dsh.spill_agents.fastmcp import SpillMiddleware
+from dsh.spill_local import LocalSpillStore
+from dsh.spill_policy import SpillPolicy
+
+server = FastMCP("sample")
+is_owner = lambda session, info: session == info.owner.session_id
+server.add_middleware(SpillMiddleware(SpillPolicy(LocalSpillStore(sys.argv[1])), authorize=is_owner))
+server.tool(lambda: "a line\\n" * 9000, name="log")
+server.run(show_banner=False)"""
+    settings = {name: value for name, value in os.environ.items() if name.startswith("FASTMCP_")}
+    arguments = ["-c", code, str(tmp_path / "store")]
+    transport = StdioTransport(
+        sys.executable, arguments, env=settings, keep_alive=False, log_file=tmp_path / "log"
+    )
+    async with Client(transport) as client:
+        [locator] = re.findall(r"^Full text: (.+)$", (await client.call_tool("log")).content[0].text, re.M)
+        assert "a line" in (await client.call_tool("spill_read", {"locator": locator})).content[0].text

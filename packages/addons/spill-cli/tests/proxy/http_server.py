@@ -21,6 +21,10 @@ def locate(region: Annotated[str, Field(json_schema_extra={"x-mcp-header": "Regi
     return f"in {region}"
 
 
+def rows(count: int) -> list[dict]:
+    return [{"id": number, "weight": 1e-7} for number in range(count)]
+
+
 async def crash() -> str:
     await asyncio.sleep(0)
     os._exit(1)
@@ -30,11 +34,11 @@ if kind == "fastmcp":
     os.environ |= {"FASTMCP_CHECK_FOR_UPDATES": "off", "FASTMCP_TELEMETRY_MODE": "off"}
     from fastmcp import FastMCP
 
-    server = FastMCP("sample", tools=[sdk_server.add, sdk_server.log, locate, crash])
+    server = FastMCP("sample", tools=[sdk_server.add, sdk_server.log, locate, rows, crash])
     app = server.http_app()
 else:
-    sdk_server.server.add_tool(locate)
-    sdk_server.server.add_tool(crash)
+    for tool in (locate, rows, crash):
+        sdk_server.server.add_tool(tool)
     app = sdk_server.server.streamable_http_app(json_response=kind == "sdk-json")
 
 

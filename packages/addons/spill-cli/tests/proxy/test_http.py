@@ -67,6 +67,14 @@ async def test_a_result_over_a_mib_is_bounded_and_read_back(
     assert (tmp_path / "stderr").read_text() == ""
 
 
+@pytest.mark.parametrize("kind", ["sdk", "fastmcp"])
+async def test_a_real_server_s_list_is_saved_once(remote, port_of, saved, kind):
+    async with remote(port_of(kind), mode="legacy") as client:
+        result = await client.call_tool("rows", {"count": 2000})
+    [block] = result.content
+    assert (saved(block.text).count("weight"), result.structured_content) == (2000, None)
+
+
 @both_eras
 async def test_the_server_can_ask_the_client_and_its_own_errors_pass(remote, port_of, mode, version):
     async def answer(context, params):

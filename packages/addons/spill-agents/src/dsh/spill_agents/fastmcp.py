@@ -11,7 +11,7 @@ from typing import Any
 from dsh.spill import CallId, SessionId, SpillError
 from dsh.spill_agents import ToolDefinition
 from dsh.spill_agents.adapter import Adapter, Authorize
-from dsh.spill_agents.mcp import ToolOutput, is_for_model, parse_json
+from dsh.spill_agents.mcp import ToolOutput, is_for_model
 from dsh.spill_policy import SpillPolicy, ToolCall
 
 try:
@@ -24,7 +24,6 @@ try:
     from fastmcp.server.sessions import current_principal
     from fastmcp.tools import Tool, ToolResult
     from mcp_types import CallToolRequestParams, CallToolResult, ListToolsRequest, ToolAnnotations
-    from pydantic_core import to_json
 except ImportError as error:
     raise ImportError(f"this middleware needs the extra dsh-spill-agents[fastmcp]: {error}") from error
 
@@ -115,8 +114,7 @@ class SpillMiddleware(ToolInjectionMiddleware):
     async def _bound(self, ctx: Context, call: ToolCall, result: ToolResult) -> ToolResult:
         original = {
             "content": [block.model_dump(by_alias=True, exclude_none=True) for block in result.content],
-            # Read from JSON text, so that each number is spelled as it is in the text that repeats it.
-            "structuredContent": parse_json(to_json(result.structured_content).decode()),
+            "structuredContent": result.structured_content,
         }
         output = ToolOutput(original)
         if output.fits(self._adapter.policy, call) or not await _is_for_model(ctx, call.tool_name):

@@ -7,6 +7,7 @@ text, so it writes such a number as a string between two random marks, which are
 import json
 import secrets
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 Json = dict[str, Any]
@@ -29,6 +30,12 @@ def _integer(text: str) -> int | _Number:
     return int(text) if len(text) < 100 and text != "-0" else _Number(text)
 
 
+def _by_value(text: str) -> tuple[Decimal]:
+    # In a tuple, because to Python a bare 1 equals `true`.
+    return (Decimal(text),)
+
+
+_decode_to_compare = json.JSONDecoder(parse_float=_by_value, parse_int=_by_value).decode
 _decode = json.JSONDecoder(parse_float=_Number, parse_int=_integer).decode
 _encode = json.JSONEncoder(
     ensure_ascii=False, separators=(",", ":"), default=lambda number: f"{_MARK}<{number.text}>{_MARK}"
@@ -46,3 +53,11 @@ def parse_json(text: str) -> Any:
 def dump_json(value: object) -> str:
     """Return compact JSON for plain values, and for those of `parse_json`."""
     return _encode(value).replace(f'"{_MARK}<', "").replace(f'>{_MARK}"', "")
+
+
+def is_json_of(text: str, value: object) -> bool:
+    """Tell whether `text` is `value` as JSON, whatever its spacing, order of keys and spelling of numbers."""
+    try:
+        return bool(_decode_to_compare(text) == _decode_to_compare(dump_json(value)))
+    except (ValueError, ArithmeticError, RecursionError):
+        return False

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from dsh.spill.bridge import run_blocking
 from dsh.spill_agents.mcp._blocks import decoded, is_text_blob, text_of, with_text
-from dsh.spill_agents.mcp._json import dump_json, parse_json
+from dsh.spill_agents.mcp._json import dump_json, is_json_of
 from dsh.spill_policy import SpillPolicy, TextBlock, ToolCall, ToolResult
 
 # Each artifact needs a notice and some preview, and all of them share the cap.
@@ -180,14 +180,7 @@ def _is_app(resource: object) -> bool:
 
 
 def _says_the_same(text: str, value: object) -> bool:
-    """Tell whether `text` is the string `value`, or is `value` written as JSON."""
-    if value == text:
-        return True
-    try:
-        # Compared as text, because to Python `true` equals `1`.
-        return dump_json(parse_json(text)) == dump_json(value)
-    except (ValueError, RecursionError):
-        return False
+    return value == text or is_json_of(text, value)
 
 
 async def _spill(policy: SpillPolicy, call: ToolCall, texts: Mapping[str, str]) -> dict[str, str | None]:
