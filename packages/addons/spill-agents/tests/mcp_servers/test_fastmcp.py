@@ -7,6 +7,7 @@ import re
 import socket
 import sys
 from contextlib import asynccontextmanager
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -128,13 +129,14 @@ async def test_images_metadata_and_short_structured_content_survive(make_server,
 
     @server.tool
     def shot():
-        return ToolResult([image, LOG], structured_content={"ratio": 0.5}, meta={"trace": 1}, is_error=True)
+        text = TextContent(text=LOG, meta={"on": date(2026, 1, 2)})
+        return ToolResult([image, text], structured_content={"ratio": 0.5}, meta={"trace": 1}, is_error=True)
 
     async with Client(server) as client:
         result = await client.call_tool("shot", raise_on_error=False)
     assert (result.content[0], result.structured_content) == (image, {"ratio": 0.5})
     assert (result.meta["trace"], result.is_error, saved(*events)) == (1, True, LOG)
-    assert len(result.content[1].text) <= CAP
+    assert (len(result.content[1].text) <= CAP, result.content[1].meta) == (True, {"on": "2026-01-02"})
 
 
 @pytest.mark.parametrize("error", [ToolError, ValueError])

@@ -24,6 +24,7 @@ try:
     from fastmcp.server.sessions import current_principal
     from fastmcp.tools import Tool, ToolResult
     from mcp_types import CallToolRequestParams, CallToolResult, ListToolsRequest, ToolAnnotations
+    from pydantic_core import to_jsonable_python
 except ImportError as error:
     raise ImportError(f"this middleware needs the extra dsh-spill-agents[fastmcp]: {error}") from error
 
@@ -112,10 +113,8 @@ class SpillMiddleware(ToolInjectionMiddleware):
         return await self._bound(ctx, call, result) if isinstance(result, ToolResult) else result
 
     async def _bound(self, ctx: Context, call: ToolCall, result: ToolResult) -> ToolResult:
-        original = {
-            "content": [block.model_dump(by_alias=True, exclude_none=True) for block in result.content],
-            "structuredContent": result.structured_content,
-        }
+        parts = {"content": result.content, "structuredContent": result.structured_content}
+        original = to_jsonable_python(parts, by_alias=True, exclude_none=True)
         output = ToolOutput(original)
         if output.fits(self._adapter.policy, call) or not await _is_for_model(ctx, call.tool_name):
             return result

@@ -30,6 +30,12 @@ def _integer(text: str) -> int | _Number:
     return int(text) if len(text) < 100 and text != "-0" else _Number(text)
 
 
+def _marked(number: object) -> str:
+    if not isinstance(number, _Number):
+        raise TypeError(f"a {type(number).__name__} is not a JSON value")
+    return f"{_MARK}<{number.text}>{_MARK}"
+
+
 def _by_value(text: str) -> tuple[Decimal]:
     # In a tuple, because to Python a bare 1 equals `true`.
     return (Decimal(text),)
@@ -37,9 +43,7 @@ def _by_value(text: str) -> tuple[Decimal]:
 
 _decode_to_compare = json.JSONDecoder(parse_float=_by_value, parse_int=_by_value).decode
 _decode = json.JSONDecoder(parse_float=_Number, parse_int=_integer).decode
-_encode = json.JSONEncoder(
-    ensure_ascii=False, separators=(",", ":"), default=lambda number: f"{_MARK}<{number.text}>{_MARK}"
-).encode
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_marked).encode
 
 
 def parse_json(text: str) -> Any:
