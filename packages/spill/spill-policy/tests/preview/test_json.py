@@ -149,7 +149,8 @@ def test_what_is_known_of_the_first_records_only_says_so(preview):
 
 
 def test_past_the_limit_on_work_a_count_is_a_lower_bound(preview):
-    shown = preview(repr([{"n": (n,), "s": "it's"} for n in range(90_000)]))
+    shown = preview(repr([{"n": ((n,),), "state": "failed" if n == 89_000 else "ok"} for n in range(90_000)]))
+    assert "((89000,),), 'state': 'failed'" in shown
     assert 1000 < int(re.search(r"\n\.: at least (\d+) records\n", shown)[1]) < 90_000
     assert "more records" not in shown
 

@@ -23,6 +23,8 @@ PEOPLE = [{"id": 1, "name": "Ann Lee", "zip": "007"}, {"id": 20, "name": "Zoë",
         ("CSV", '\ufeffStaff,,\r\n\r\n"id","name","zip"\r\n', '"{id}","{name}","{zip}"\r\n', ",,\r\n"),
         ("CSV", "id,name,zip\r", "{id},{name},{zip}\r", ""),
         ("CSV", "```csv\nid, name, zip\n", "{id}, {name}, {zip}\n", "```"),
+        ("CSV", "id,name,zip,\n", "{id},{name},{zip},\n", ""),
+        ("CSV", "id,name,zip\n", "{id},{name},{zip},\n", ""),
         ("TSV", "id\tname\tzip\n", "{id}\t{name}\t{zip}\n", ""),
         ('table split by "|"', "id|name|zip\n", "{id}|{name}|{zip}\n", ""),
         ("table with bars", "| id | name | zip |\n|--:|:--|---|\n", "| {id} | {name} | {zip} |\n", ""),
@@ -98,12 +100,14 @@ def test_a_sequence_gives_each_value_and_no_other_line(indent):
 
 
 def test_a_repr_may_hold_tuples_and_objects():
-    text = "[{1: (2,), 'at': datetime.date(2026, 1, 5), 'by': User(id=7, role=<Role.A: 1>), 'raw': b'x'}]"
+    text = "[{1: (2,), 'at': datetime.date(2026, 1, 5), 'by': User(id=7, role=<Role.A: 1>), "
+    text += "'raw': b'x', 'sum': Decimal('1.5')}]"
     expected = {
         "1": [2],
         "at": "datetime.date(2026, 1, 5)",
         "by": {"id": 7, "role": "<Role.A: 1>"},
         "raw": "x",
+        "sum": "Decimal('1.5')",
     }
     assert read(text) == ("Python repr", [[expected]])
 
@@ -122,8 +126,9 @@ def test_a_file_reads_like_its_text():
         '[\n{"a": 1},\n{"a": 2},\n]\n',
         json.dumps(DOCUMENT, indent=0)[:-9],
         "ok  \tshop/a\t0.1s\nok  \tshop/b\t(cached)\n" * 9,
+        "web: [80, 81, 443]\ndb: [5432, 5433, 5434]\ncache: [1, 2, 3]\n",
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_other_text_and_broken_json_have_no_records(text):
     assert read_records(text) is None

@@ -1,8 +1,11 @@
 import csv
 import io
 import json
+import re
 
 import pytest
+
+from dsh.spill_policy.preview import preview_text, read_records
 
 HEADER = ["id", "city", "note"]
 
@@ -105,3 +108,120 @@ def test_rows_of_another_width_are_owned_up_to(preview):
 
 def test_a_table_of_long_texts_is_counted(preview):
     assert "20 rows" in preview(spell([HEADER, *records(20, "a line, of text\n" * 5000)]))
+
+
+def pods(count):
+    rows = [["NAME", "READY", "STATUS", "RESTARTS", "NOMINATED NODE"]]
+    rows += [[f"web-{n}", "1/1", "Running", "0", "<none>"] for n in range(count)]
+    rows[300][1:4] = "0/1", "CrashLoopBackOff", "7 (2m ago)"
+    return "".join("{:10}{:8}{:19}{:13}{}\n".format(*row) for row in rows)
+
+
+def test_an_aligned_table_gives_its_values_and_its_odd_row(preview):
+    shown = preview(pods(600))
+    assert "[Aligned table: 5 columns, 600 rows after the header on line 1\n" in shown
+    assert '\nSTATUS: "Running" 599, "CrashLoopBackOff" 1\n' in shown
+    assert "\nweb-299   0/1     CrashLoopBackOff   7 (2m ago)   <none>\n" in shown
+
+
+def test_an_error_between_aligned_rows_is_shown_and_not_counted(preview):
+    error = "Error from server (Forbidden): pods is forbidden in this namespace\n"
+    shown = preview(pods(600).replace("web-400 ", error + "web-400 "))
+    assert error in shown
+    assert " 600 rows " in shown
+
+
+@pytest.mark.parametrize(
+    ("text", "last"),
+    [
+        (
+            "USER   PID %CPU    VSZ   RSS TTY COMMAND\n"
+            + "root     1  0.1  67952 18424 ?   init --system  now\n" * 5
+            + "www   1257  2.4 2094568 157176 ? node app.js\n",
+            {"USER": "www", "PID": 1257, "%CPU": 2.4, "VSZ": 2094568, "RSS": 157176, "TTY": "?"}
+            | {"COMMAND": "node app.js"},
+        ),
+        (
+            "Filesystem Size Use% Mounted on\n/dev/vda   252G  30% /\nshm         64M   1% /dev/shm\n"
+            "tmpfs       12G   0% /dev\n",
+            {"Filesystem": "tmpfs", "Size": "12G", "Use%": "0%", "Mounted on": "/dev"},
+        ),
+        (
+            "CONTAINER ID   STATUS       PORTS    NAMES\n" + "4f66ad9a0b2e   Up 2 hours            web\n" * 3,
+            {"CONTAINER ID": "4f66ad9a0b2e", "STATUS": "Up 2 hours", "PORTS": "", "NAMES": "web"},
+        ),
+        (
+            "total 8\n" + "-rw-r--r-- 1 root staff  512 Feb 17  2023 my notes.txt\n" * 3,
+            {"mode": "-rw-r--r--", "links": 1, "owner": "root", "group": "staff", "size": 512}
+            | {"modified": "Feb 17  2023", "name": "my notes.txt"},
+        ),
+        ("| a | b |\n|---|---|\n" + "| 1 | x \\| y |\n" * 3, {"a": 1, "b": "x | y"}),
+    ],
+    ids=["ps", "df", "docker", "ls", "Markdown"],
+)
+def test_cells_are_split_where_the_tool_meant(text, last):
+    assert json.loads(list(read_records(text).values)[-1]) == last
+
+
+def test_two_stray_quotes_join_no_rows(preview):
+    text = spell([HEADER, *records(2000)], delimiter="\t")
+    assert " 2000 rows " in preview(text.replace("Köln 500\t", '"Heroes\t').replace("Köln 600\t", '12"\t'))
+
+
+def test_failover_is_no_failure_but_a_failed_row_is_shown_from_any_depth(preview):
+    rows = [[n, f"Köln {n}", f"failover {n}"] for n in range(70_000)]
+    rows[66_000][2] = "disk failed"
+    shown = preview(spell([HEADER, *rows]))
+    assert "\n66000,Köln 66000,disk failed\n" in shown
+    assert " 70000 rows " in shown
+    assert shown.count("[... lines") == 2
+
+
+def test_counts_of_the_first_rows_only_say_so(preview):
+    shown = preview(spell([HEADER, *records(70_000, "fine")]))
+    assert re.search(
+        r'70000 rows after the header on line 1\nIn the first (\d+) rows:\nnote: "fine" \1\]', shown
+    )
+
+
+def test_past_the_limit_on_work_the_count_is_a_lower_bound(preview):
+    assert "CSV: 2 columns, at least " in preview("a,b\n" + '1,"\n"\n' * 20_000)
+
+
+def test_a_fence_changes_only_the_line_numbers(preview):
+    text = spell([HEADER, *records(900)])
+    assert "[CSV: 3 columns, 900 rows after the header on line 2\n" in preview(f"```csv\n{text}```\n")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "\x1b[1;32mINFO\x1b[0;39m step {n} \x1b[2;37mdone\x1b[0m",
+        "ok  \tshop/p{n}\t0.{n}s",
+        "12:00:{n}  INFO  sent  {n}",
+    ],
+)
+def test_a_log_that_passes_is_no_table_either(line, draw):
+    assert draw("".join(line.format(n=n) + "\n" for n in range(999))).kind != "table"
+
+
+@pytest.mark.parametrize("note", ["plain", "two\nlines", "word " * 400])
+def test_the_intent_finds_a_row_and_shows_it_under_the_header(note):
+    rows = records(900, note)
+    rows[450][2] += " Zanzibar"
+    shown = preview_text("Report\n" * 4 + spell([HEADER, *rows]), intent="Which went to Zanzibar?")
+    assert re.search(r"(?s)\nid,city,note\n.*\n450,Köln 450,.*Zanzibar", shown)
+
+
+@pytest.mark.parametrize(
+    ("top", "row"),
+    [
+        (" id | note  \n----+-------\n", "  1 | two  +\n    | lines\n  2 | C++\n"),
+        ("+--+--+\n| id | note |\n+--+--+\n", "| 1 | two |\n|  | lines |\n+--+--+\n| 2 | C++ |\n+--+--+\n"),
+    ],
+    ids=["psql", "sqlite3"],
+)
+def test_a_boxed_row_of_several_lines_is_one_row(top, row, preview):
+    assert " 4000 rows " in preview(top + row * 2000)
+    records = list(map(json.loads, read_records(top + row * 2000).values))
+    assert records == [{"id": 1, "note": "two\nlines"}, {"id": 2, "note": "C++"}] * 2000

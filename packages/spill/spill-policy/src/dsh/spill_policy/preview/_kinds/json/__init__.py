@@ -61,7 +61,7 @@ class _JsonReading(Reading):
         failures: Iterable[Piece] = chain(failed, failed_records(document, self._records, title))
         if self._is_text:
             failures = chain(failures, failures_in_strings(content, title))
-        prose = 80 if self._is_text and len(strings) == 1 else max(max_bytes // 8, 80)
+        prose = 20 if self._is_text and len(strings) == 1 else max(max_bytes // 8, 80)
         urgent = list(first_pieces(failures, max_bytes // 3))
         shown = {wording.path_in(piece.text) for piece in urgent if isinstance(piece, Note)}
         summary = Summary(max_bytes, prose, shown).notes(value, title)

@@ -1,20 +1,23 @@
 """Compares the records of a list, field by field: what never varies, what identifies, and what is odd."""
 
+import re
 from collections import Counter, deque
 from dataclasses import dataclass
 from itertools import chain, islice, repeat
 from typing import Any
 
-from dsh.spill_policy.preview._kinds.json.fields import IDENTIFYING, nesting, spell_field, worth_of
+from dsh.spill_policy.preview._kinds.json.fields import SORTING, nesting, spell_field, worth_of
 from dsh.spill_policy.preview._kinds.json.values import Path, is_empty, opened
 from dsh.spill_policy.preview._kinds.rows import FEW_VALUES, is_rare
 
 _MOST_COLUMNS = 150
 _MOST_CELLS = 400_000
 _MOST_DEPTH = 6
+_STATES = 3  # with more values than this, a rare one is seldom news
 _EXAMPLES = 6
 _DISTINCT = 0.5  # the worth of a short string that differs in each record, whatever its key
 _SHORT = 60
+_DATE_OR_LINK = re.compile(r"\d{4}-\d\d-|\w+://")
 _EMPTY: dict[str, Any] = {}
 
 
@@ -32,11 +35,18 @@ class Column:
     def is_constant(self) -> bool:
         return self.counts is not None and len(self.counts) == 1
 
+    @property
+    def has_states(self) -> bool:
+        """Whether a few short values each recur, as a status does."""
+        are_short = all(len(value) <= _SHORT for value in self.counts or () if isinstance(value, str))
+        return bool(self.counts) and are_short and len(self.values) >= 4 * len(self.counts or ())
+
     def odd_records(self) -> list[int]:
         """Return the first record with each value that few records have."""
         counts = self.counts or Counter()
         rare = (value for value, count in counts.items() if is_rare(count, len(self.values)))
-        return [self.values.index(value) for value in rare if value is not None]
+        is_state = len(counts) <= _STATES or self.worth >= SORTING
+        return [self.values.index(value) for value in rare if is_state and value is not None]
 
 
 def columns_of(records: list[Any], prose: int) -> tuple[list[Column], list[tuple[int, Path]]]:
@@ -84,7 +94,8 @@ def _column(path: Path, values: list[Any], examples: list[Any], prose: int) -> C
     except TypeError:  # arrays and objects have no hash
         distinct = 0
         counts = Counter({None: len(values)}) if values.count(values[0]) == len(values) else None
-    if distinct == len(first) > 2 and isinstance(examples[0], str) and width < _SHORT and worth < IDENTIFYING:
-        worth = max(worth, min(2 * worth, _DISTINCT * nesting(path[:-1])))
+    is_label = isinstance(examples[0], str) and width < _SHORT and not _DATE_OR_LINK.match(examples[0])
+    if is_label and distinct == len(first) > 2:
+        worth = max(worth, min(4 * worth, _DISTINCT * nesting(path[:-1])))
     worth *= 1 - sum(map(is_empty, first)) / len(first)
     return Column(path, values, counts if counts and len(counts) <= FEW_VALUES else None, worth, width)

@@ -1,10 +1,11 @@
 """Finds the JSON in a text: one value, or a sequence of them, with perhaps a few other lines around."""
 
 import re
+from array import array
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from dsh.spill_policy.preview._content import Content
@@ -32,6 +33,8 @@ class Document:
     root: Member
     others: list[tuple[int, int]]
     """The ranges of the text that is not JSON."""
+    _edges: dict[int, "array[int]"] = field(default_factory=dict)
+    """Where the members end, for each run or small value that has been looked into."""
 
     @property
     def is_sequence(self) -> bool:
@@ -70,17 +73,40 @@ class Document:
                 return next((each for each in self._run_of_values(large, run) if offset < each.end), None)
             start, is_object = large.starts[run], isinstance(large.value, dict)
             data = self.content.read(start, large.ends[run] - start) + b"]"
-            return _member_at(offset, data, start, large.syntax, None if is_object else large.indexes[run])
+            return self._member_at(
+                offset, data, start, large.syntax, None if is_object else large.indexes[run]
+            )
         start = outer.value_start + 1
         if offset < start or outer.end - start > 2 * WINDOW:
             return None
         data = self.content.read(start - 1, outer.end - start + 1)
         if data[0] in outer.syntax.openers:
-            return _member_at(offset, data[1:], start, outer.syntax, None if data.startswith(b"{") else 0)
+            return self._member_at(
+                offset, data[1:], start, outer.syntax, None if data.startswith(b"{") else 0
+            )
         if outer.syntax is plain() and len(data) > LEAST_EMBEDDED and EMBEDDED.match(data):
             with suppress(ValueError, RecursionError):
                 return Member(None, start, start, outer.end - 1, escaped(), value=escaped().parse(data[1:-1]))
         return None
+
+    def _member_at(
+        self, offset: int, data: bytes, base: int, syntax: Syntax, index: int | None
+    ) -> Member | None:
+        """Find a member in `data`, which starts at `base` with member number `index`, or else with a key."""
+        if base not in self._edges:
+            self._edges[base] = edges = array("I", [0])
+            while found := syntax.member.match(data, edges[-1]):
+                edges.append(found.end())
+        edges = self._edges[base]
+        number = bisect_right(edges, offset - base) - 1
+        space = syntax.space.match(data, edges[number])
+        if number + 1 == len(edges) or not space or space.end() == edges[number + 1]:
+            return None
+        start, end = base + space.end(), base + edges[number + 1] - data.endswith(b",", 0, edges[number + 1])
+        if index is not None:
+            return Member(index + number, start, start, end, syntax)
+        key = syntax.key.match(data, space.end())
+        return Member(syntax.parse_key(key[1]), start, base + key.end(), end, syntax) if key else None
 
     def _run_of_values(self, large: Large, run: int) -> Iterator[Member]:
         if run in large.large_members:
@@ -96,28 +122,13 @@ class Document:
             start = end + 1
 
 
-def _member_at(offset: int, data: bytes, base: int, syntax: Syntax, index: int | None) -> Member | None:
-    """Find a member in `data`, which starts at `base` with member number `index`, or with a key if `None`."""
-    at = count = 0
-    while (found := syntax.member.match(data, at)) and base + found.end() <= offset:
-        at, count = found.end(), count + 1
-    space = syntax.space.match(data, at)
-    if not found or not space or space.end() == found.end():
-        return None
-    start, end = base + space.end(), base + at + len(found[0].removesuffix(b","))
-    if index is not None:
-        return Member(index + count, start, start, end, syntax)
-    key = syntax.key.match(data, space.end())
-    return Member(syntax.parse_key(key[1]), start, base + key.end(), end, syntax) if key else None
-
-
 def find_document(content: Content, *, whole: bool = False) -> Document | None:
     """Return the content's JSON, if it is mostly that. Unless `whole`, reading stops at a limit on work."""
     lead = content.read(0, _LEAD_BYTES + 200)
     if not _OPENING.search(lead) and not EMBEDDED.match(lead):
         return None
-    # Plain JSON of any size is within the limit. Slower forms are, up to about a megabyte.
-    work = max(min(16 * content.size, 16_000_000) + 400_000, 2 * content.size)
+    # Plain JSON of any size is within the limit. Slower forms are, up to a few megabytes.
+    work = max(min(6 * content.size, 12_000_000) + 500_000, 5 * content.size // 2)
     try:
         return _Search(Reader(content, float("inf") if whole else work)).document()
     except (ValueError, RecursionError):
@@ -147,7 +158,7 @@ class _Search:
                 return None
         if self._first is None or self._other_bytes > max(min(size // 2, _LEAD_BYTES), size * _OTHER_SHARE):
             return None
-        if reader.work < 0 and at < min(size // 2, WINDOW):
+        if reader.work < 0 and at < min(size // 2, _LEAD_BYTES):
             return None
         if sequence.value.total == 1:
             return Document(reader.content, self._first, self._others)
@@ -169,18 +180,18 @@ class _Search:
             if len(values) == run.count(b"\n" + opener) + 1:
                 self._sequence.add(at, at + len(run), values, self._reader.keeps(self._sequence, len(run), 0))
                 return at + len(run)
-        self._guess_from = at + len(run)
+        self._guess_from = at + (len(run) or WINDOW)
         return 0
 
     def _take_line(self, start: int) -> int:
         """Take the value that starts on this line, or else the line as other text, and return the end."""
         reader = self._reader
-        line_end = reader.skip(_REST_OF_LINE, start) if self._first else start + _LEAD_BYTES
         opening = reader.peek(start, _LEAD_BYTES + 200)
-        found = EMBEDDED.match(opening) if start == 0 else None
-        found = found or _OPENING.search(opening, 0, line_end - start + 200)
-        if not found or start + found.start() >= line_end:
-            return self._other(start, min(line_end, reader.content.size))
+        # Before the first value, many lines are passed over at once.
+        reach = len(opening.partition(b"\n")[0]) if self._first else _LEAD_BYTES
+        found = (start == 0 and EMBEDDED.match(opening)) or _OPENING.search(opening, 0, reach + 200)
+        if not found or found.start() >= reach:
+            return self._other(start, min(start + reach, reader.content.size))
         at = start + found.start()
         syntax = self._first.syntax if self._first else syntax_of(opening[found.start() :][:200])
         data = reader.match(syntax.container, at)

@@ -14,7 +14,7 @@ from dsh.spill_policy.preview._failures import Genre, cause_of, clues_in, genre_
 from dsh.spill_policy.preview._kinds.json import wording
 from dsh.spill_policy.preview._kinds.json.document import Document
 from dsh.spill_policy.preview._kinds.json.records import Records
-from dsh.spill_policy.preview._pieces import Note
+from dsh.spill_policy.preview._pieces import Note, Piece, Quote
 from dsh.spill_policy.text import clip_head, decode
 
 _MOST_SHOWN = 8
@@ -42,10 +42,11 @@ _STATUS_KEY = re.compile(
     rb"(?:level(?:name)?|lvl|severity|status|state|outcome|result|conclusion|phase|action|event)%s\\?\Z" % _IS
 )
 _MESSAGE_KEY = re.compile(rb'(?:"(?:log|msg|message|output|stderr|text|line)%s|[\[,]\s*)\\?\Z' % _IS)
+_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _LOWER = bytes.maketrans(b"'" + bytes(range(65, 91)), b'"' + bytes(range(97, 123)))
 
 
-def failed_records(document: Document, records: Records, title: Note) -> Iterator[Note]:
+def failed_records(document: Document, records: Records, title: Note) -> Iterator[Piece]:
     """Yield one record for each cause of failure, the rarest first, and then the others."""
     found = list(islice(_signs(document.content), _MOST_FOUND))
     counts = Counter(cause for _, _, cause in found)
@@ -57,16 +58,21 @@ def failed_records(document: Document, records: Records, title: Note) -> Iterato
     shown: set[int] = set()
     for offset, _, _ in best[:_MOST_SHOWN]:
         for place in (offset, *_unusual_neighbours(document, offset)):
-            for note in records.around(place, _RECORD_BYTES)[:1]:
-                if isinstance(note, Note) and note.start not in shown:
-                    shown.add(note.start)
-                    owner = note.under and replace(note.under, under=heading)
-                    yield replace(note, under=owner or heading, urgent=True)
+            piece = next(iter(records.around(place, _RECORD_BYTES)), None)
+            if piece is None and place == offset:
+                # It lies past the limit on work.
+                yield Quote(
+                    *map(document.content.cut_near, (place - _REACH // 2, place + _REACH)), urgent=True
+                )
+            elif isinstance(piece, Note) and piece.start not in shown:
+                shown.add(piece.start)
+                owner = piece.under and replace(piece.under, under=heading)
+                yield replace(piece, under=owner or heading, urgent=True)
 
 
 def _signs(content: Content) -> Iterator[tuple[int, bytes, bytes]]:
     """Yield the offset of each sign of failure, its key, and its cause."""
-    tried = 0
+    tried, causes = 0, dict[bytes, bytes]()
     for offset, block in whole_lines(content):
         text = block.translate(_LOWER)
         for sign in _SIGN.finditer(text):
@@ -82,7 +88,8 @@ def _signs(content: Content) -> Iterator[tuple[int, bytes, bytes]]:
                     continue
                 key = before[0]
             opening = text[max(at - _REACH, 0) : at].rpartition(b"{")[2]
-            yield offset + at + 1, key, cause_of(opening + text[at : at + _REACH].partition(b"}")[0])
+            words = (opening + text[at : at + _REACH].partition(b"}")[0]).translate(_ZEROS)
+            yield offset + at + 1, key, causes.get(words) or causes.setdefault(words, cause_of(words))
 
 
 def _unusual_neighbours(document: Document, offset: int) -> Iterator[int]:

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
+from math import log
 from typing import Any, NamedTuple
 
 from dsh.spill_policy.preview._kinds.json.values import (
@@ -25,26 +26,30 @@ from dsh.spill_policy.preview._kinds.json.values import (
 
 IDENTIFYING = 0.6
 """A field that is worth this much tells which record it is."""
+SORTING = 0.4
+"""A field that is worth this much is one that an agent sorts or chooses records by."""
 
 _WORTHS = {
     # What names the record, or the next page.
-    1.0: "id ids uuid guid key slug sha name title login username token cursor next ts arn sku asin symbol"
+    1.0: "id uuid guid key slug sha name title login username token cursor next ts arn sku asin symbol"
     " ticker doi pmid isbn iid number path filename email summary subject headline",
     # Where to get it.
     0.8: "url uri link href permalink",
-    # What it says, and what an agent sorts or chooses by.
-    0.4: "text message msg error reason detail output code label version status state conclusion level total"
-    " count price amount lat latitude lon lng longitude address date ref hash file",
-    0.25: "type kind description snippet content body value score rating time at user author city country",
+    # What a message or an event says.
+    IDENTIFYING: "text message msg error",
+    SORTING: "ids reason detail output code label version status state conclusion level total price amount"
+    " lat latitude lon lng longitude address date ref branch hash file user author",
+    0.2: "type kind description snippet content body value count score rating time at city country",
 }
 _WORTH_OF_WORD = {word: worth for worth, words in _WORTHS.items() for word in words.split()}
-_OTHER_STRING, _OTHER_NUMBER, _FLAG = 0.2, 0.15, 0.06
+_OTHER_STRING, _OTHER_NUMBER, _FLAG = 0.12, 0.08, 0.03
 _QUALIFIED = 0.7  # `owner_id` says less about a record than `id`
 _NESTED = 0.6  # for each level below the record
+_API_LINK = 0.5  # a link to the API itself gives the record that the agent has already
 _SIDE_LINK = 0.08  # APIs add many links to pictures and to related resources
 _REPEAT = 0.1  # for a value that the record has given already
 _MAIN_LINKS = frozenset(["html", "web", "page", "canonical", "source", "download", "view"])
-_OPAQUE = frozenset(["node", "global", "gravatar", "request", "trace", "tracking", "client"])
+_OPAQUE = frozenset(["node", "global", "gravatar", "request", "trace", "tracking", "client", "block"])
 # These keys only wrap a record's own fields.
 _WRAPPERS = frozenset([None, "node", "fields", "properties", "attributes", "data", "metadata", "_source"])
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -70,32 +75,38 @@ class Field(NamedTuple):
         return len(self.text) + len(str(self.path[-1])) + 4
 
 
-@lru_cache(maxsize=4096)
 def _worth_of_key(key: str) -> tuple[float, float]:
     """Return the worth of a field with this key, if that is known, and its worth if it holds a link."""
     *qualifiers, last = [word.lower() for word in _WORD.findall(key[:60])] or [""]
     worth = _WORTH_OF_WORD.get(last, 0)
     if not qualifiers:
         return worth, worth or 0.4
-    if qualifiers[-1] in _OPAQUE:
-        return _OTHER_NUMBER, _SIDE_LINK
+    if qualifiers[0] in _OPAQUE:
+        return _FLAG, _SIDE_LINK
     if qualifiers[0] == "next" or qualifiers[-1] in _MAIN_LINKS:
         return max(worth, 0.9), 0.9
     return worth * _QUALIFIED, _SIDE_LINK
 
 
+@lru_cache(maxsize=4096)
+def _worth_at(path: Path) -> tuple[float, float, float]:
+    """Return what `_worth_of_key` does for the last key of a path, and the factor for its depth."""
+    keys = [step for step in path if isinstance(step, str) and step not in _WRAPPERS]
+    return *_worth_of_key(keys[-1] if keys else ""), nesting(path[:-1])
+
+
 def worth_of(path: Path, value: Any) -> float:
     """Return the worth of the value at a path within a record, from 0 to 1."""
-    keys = [step for step in path if isinstance(step, str) and step not in _WRAPPERS]
-    worth, as_link = _worth_of_key(keys[-1][:60] if keys else "")
+    worth, as_link, depth = _worth_at(path)
     if isinstance(value, list) and value:
         value = value[0]
-    if isinstance(value, str):
-        if value.startswith(("http://", "https://")):
-            worth = _SIDE_LINK if _PICTURE.search(value, 0, 300) else as_link
-    elif not isinstance(value, bytes):
-        worth = _FLAG
-    return (worth or (_OTHER_STRING if isinstance(value, str) else _OTHER_NUMBER)) * nesting(path[:-1])
+    if not isinstance(value, str):
+        return depth * ((worth or _OTHER_NUMBER) if isinstance(value, bytes) else _FLAG)
+    if not value.startswith(("http://", "https://", "git://", "git@")):
+        return depth * (worth or _OTHER_STRING)
+    if as_link == _SIDE_LINK or _PICTURE.search(value, 0, 300):
+        return depth * _SIDE_LINK
+    return depth * as_link * (_API_LINK if "/api" in value[:60] else 1)
 
 
 def nesting(path: Path) -> float:
@@ -104,8 +115,8 @@ def nesting(path: Path) -> float:
 
 
 def spell_field(path: Path, value: Any, prose: int) -> str:
-    worth, _ = _worth_of_key(str(path[-1])[:60]) if path else (0, 0)
-    return spell(value, prose if isinstance(value, str) else _INLINE_BYTES, is_id=worth >= IDENTIFYING)
+    is_id = _worth_at(path[-2:])[0] > IDENTIFYING
+    return spell(value, prose if isinstance(value, str) else _INLINE_BYTES, is_id=is_id)
 
 
 def is_collection(value: Any) -> bool:
@@ -151,7 +162,8 @@ def fields_of(value: Any, prose: int, most: int, collections: list[tuple[Path, A
             worth = worth_of(path, inner) * (_REPEAT if len(text) > 8 and text in seen else 1)
             seen.add(text)
             fields.append(Field((*order, number), path, text, worth))
-    return sorted(fields, key=lambda field: -field.worth)
+    # Fields of about the same worth stay in their order, so that they share their keys.
+    return sorted(fields, key=lambda field: (-round(2 * log(field.worth)), field.order))
 
 
 def in_groups(fields: Iterable[Field], size: int) -> Iterator[list[Field]]:

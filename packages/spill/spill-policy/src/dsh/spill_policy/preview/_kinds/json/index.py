@@ -21,7 +21,7 @@ WINDOW = 64 * 1024
 EMBEDDED = re.compile(rb'"(?:\[(?:\s|\\n)*+)?(?:\{(?:\s|\\n)*+)?(?<!")\\"')
 """The start of a string that holds JSON."""
 
-_KEPT_BYTES = 2**20
+_KEPT_BYTES = 512 * 1024  # parsed values may take forty times their stored size
 _FEW_KEYS = 100
 _MOST_DEPTH = 100
 _STRING_START = 2048
@@ -30,8 +30,8 @@ _HALF_ESCAPE = re.compile(rb"\\+(?:[uUx][0-9a-fA-F]{0,8})?\Z")
 _BOUNDARY = re.compile(rb""",(?:\s|\\n){0,80}+(?:\{[^:{}]{0,120}:|\\?["'\[]|)""")
 _MOST_MISSES = 3
 # Work is counted in bytes of plain JSON that could be parsed in the same time.
-_STEP_COST = 1000
-_TOKEN_COST = 100
+_STEP_COST, _MEMBER_COST = 2000, 30
+_REPR_COST, _OBJECT_COST = 3, 100
 
 
 @dataclass(slots=True)
@@ -108,9 +108,9 @@ class Reader:
         return at + size
 
     def parse(self, data: bytes, syntax: Syntax) -> Any:
-        self.work -= _STEP_COST + len(data)
-        if syntax is python() and re.search(rb'["\\(]|\d:', data):
-            self.work -= _TOKEN_COST * (data.count(b",") + data.count(b":") + data.count(b"("))
+        self.work -= max(_STEP_COST, len(data))
+        if syntax is python():
+            self.work -= _REPR_COST * len(data) + _OBJECT_COST * (data.count(b"(") + data.count(b"="))
         return syntax.parse(data)
 
     def keeps(self, large: Large, size: int, depth: int) -> bool:
@@ -193,16 +193,18 @@ class Reader:
 
         A wrong guess cuts a string or a nested value, and so cannot be parsed.
         """
-        boundary = self.match(_BOUNDARY, at - 1) or b","
+        closer = before if (before := self.peek(at - 2, 1)) in b"]}" else b""
+        boundary = closer + (self.match(_BOUNDARY, at - 1) or b",")
         data, low, high = self.window(at)
-        return data[low : data.find(boundary, low + RUN, high) + 1]
+        cut = data.find(boundary, low + RUN, high)
+        return data[low : cut + len(closer) + 1] if cut >= 0 else b""
 
     def _sure_run(self, at: int, syntax: Syntax) -> bytes:
         data, low, high = self.window(at)
         end = low
         while end - low < RUN and (member := syntax.member.match(data, end, high)):
             end = member.end()
-            self.work -= _TOKEN_COST // 2
+            self.work -= _MEMBER_COST
         return data[low:end]
 
     def _large_member(self, large: Large, start: int, depth: int, keep: bool) -> int:

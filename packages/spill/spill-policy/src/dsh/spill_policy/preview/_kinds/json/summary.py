@@ -10,12 +10,13 @@ from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from heapq import heappop, heappush
 from itertools import count, islice
-from typing import Any
+from typing import Any, TypeAlias
 
 from dsh.spill_policy.preview._kinds.json import wording
 from dsh.spill_policy.preview._kinds.json.columns import Column, columns_of
 from dsh.spill_policy.preview._kinds.json.fields import (
     IDENTIFYING,
+    SORTING,
     Field,
     fields_of,
     in_groups,
@@ -32,7 +33,8 @@ from dsh.spill_policy.preview._pieces import Note
 _HEADING = 0.03
 _OUTLINE = 0.004  # the keys that no row shows
 _TOP_LEVEL = 4  # fields outside any list are few, and hold the totals and the cursors
-_INNER_LIST = 0.2  # a list inside a record counts for less than the list of records
+_INNER_LIST = 0.12  # a list inside a record counts for less than the list of records
+_ROW = 2.5  # the worth of a row, which is about that of an id, a name and a URL
 _ROW_DECAY = 0.85  # the row of record n counts for 1 / n ** this
 _DETAIL, _DETAIL_DECAY = (
     2.5,
@@ -40,14 +42,20 @@ _DETAIL, _DETAIL_DECAY = (
 )  # its other fields start higher and fall faster: the first records are fuller
 
 _GROUP_BYTES = 260
+_LINE_BYTES = 40  # what a line takes besides its fields
 _ROWS_SHARE = 0.55  # if rows can be wider and all still fit in this share of the budget, they are
 _LEAST_ROW, _SMALL_RECORD, _MOST_ROW = 70, 140, 230
+_USUAL_ROW = 100  # a row that is much narrower or wider counts as nearer to this width
 _MOST_FIELDS = 600
+_LEAST_WORTH = 0.05
 _MOST_STUDIED = 20_000
 _MOST_ODD = 3
 _MOST_TALLIES = 3
 _MOST_DEPTH = 40
 _MOST_VISITS = 100
+
+_Offer: TypeAlias = Note | Callable[[], Note | None]
+"""A note, or work that is put off until its turn comes. That may give a note, and may offer more."""
 
 
 class Summary:
@@ -56,7 +64,7 @@ class Summary:
         self._shown = shown
         self._max_bytes = max_bytes
         self._prose = prose
-        self._waiting: list[tuple[float, int, Note | Callable[[], None]]] = []
+        self._waiting: list[tuple[float, int, _Offer]] = []
         self._numbers = count()
         self._visits = _MOST_VISITS + max_bytes // 100
 
@@ -65,15 +73,13 @@ class Summary:
         (self._collection if is_collection(value) else self._object)((), value, 1, title)
         room = self._max_bytes * 5 // 4
         while self._waiting and room > 0:
-            item = heappop(self._waiting)[2]
-            if isinstance(item, Note):
-                room -= min(len(item.text), _GROUP_BYTES)
-                yield item
-            else:
-                item()
+            offer = heappop(self._waiting)[2]
+            if note := offer if isinstance(offer, Note) else offer():
+                room -= min(len(note.text), _GROUP_BYTES)
+                yield note
 
-    def _offer(self, priority: float, item: Note | Callable[[], None]) -> None:
-        heappush(self._waiting, (-priority, next(self._numbers), item))
+    def _offer(self, priority: float, offer: _Offer) -> None:
+        heappush(self._waiting, (-priority, next(self._numbers), offer))
 
     def _object(
         self, path: Path, value: Any, weight: float, under: Note, shown: Collection[Path] = ()
@@ -84,15 +90,15 @@ class Summary:
             return
         collections: list[tuple[Path, Any]] = []
         in_list = under.under is not None
-        fields = fields_of(value, self._prose // (2 if in_list else 1), _MOST_FIELDS, collections)
+        prose, most = (self._prose // 2, _MOST_FIELDS // 4) if in_list else (self._prose, _MOST_FIELDS)
+        fields = fields_of(value, prose, most, collections)
         for group in in_groups((field for field in fields if field.path not in shown), _GROUP_BYTES):
-            text = _fields_line(path, value, group)
-            worth = sum(field.worth for field in group) * (1 if in_list else _TOP_LEVEL)
-            self._offer(weight * worth / len(text), Note(text, under=under))
+            priority = weight * _density(group) * (1 if in_list else _TOP_LEVEL)
+            self._offer(priority, partial(_fields_note, path, value, group, under))
         sizes = [bulk(inner) for _, inner in collections]
         for place, ((inside, inner), size) in enumerate(zip(collections, sizes, strict=True), 1):
             # The largest list is what the document is about.
-            share = weight * (size / max(sizes)) ** 0.5 * (_INNER_LIST * nesting(inside) if in_list else 1)
+            share = weight * (size / max(sizes)) ** 0.75 * (_INNER_LIST * nesting(inside) if in_list else 1)
             visit = partial(self._collection, path + inside, inner, share, Note("", place, under=under))
             self._offer(_HEADING * (share if in_list else max(share, 0.2)), visit)
 
@@ -100,14 +106,16 @@ class Summary:
         self._visits -= 1
         if self._visits < 0:
             return
-        items = [opened(item) for _, item in islice(members(value), _MOST_STUDIED)]
+        items = list(islice(value.values() if isinstance(value, dict) else value, _MOST_STUDIED))
+        if items and opened(items[0]) is not items[0]:
+            items = list(map(opened, items))
         are_records = 2 * sum(isinstance(item, dict) for item in items[:20]) > len(items[:20])
         noun = "key" if isinstance(value, dict) else "record" if are_records else "item"
         text = wording.heading(jq_path(path), size_of(value), noun, getattr(value, "exact", True))
         heading = Note(text, under=under)
         if not any(isinstance(step, int) for step in path):
             self._offer(_HEADING, heading)
-        steps = [step for step, _ in islice(members(value), len(items))]
+        steps = islice(value, len(items)) if isinstance(value, dict) else range(len(items))
         if are_records:
             self._records(path, value, dict(zip(steps, items, strict=True)), weight, heading)
         elif items and isinstance(items[0], list) and bulk(items[0]) > _GROUP_BYTES:
@@ -127,13 +135,7 @@ class Summary:
             return
         end = start + len(texts)
         text = ",".join(texts)
-        line = (
-            text
-            if is_map
-            else wording.fields(
-                f"{jq_path(path)}[{start}:{end}]".replace("fromjson[", "fromjson | .["), f"[{text}]"
-            )
-        )
+        line = text if is_map else wording.fields(wording.part(jq_path((*path, 0)), start, end), f"[{text}]")
         priority = weight * _HEADING / 2 / (1 + start / 4) ** _ROW_DECAY
         self._offer(priority, Note(line, start, under=under))
         self._offer(priority, partial(self._plain_items, path, value, end, weight, under))
@@ -143,27 +145,28 @@ class Summary:
         studied = None if len(items) == total and getattr(value, "exact", True) else len(items)
         prose = min(max(self._max_bytes // (3 * total), 100), self._prose)
         columns, odd = columns_of(items, prose)
-        constant = {column.path for column in columns if column.is_constant and len(items) > 1}
-        varying = [column for column in columns if column.path not in constant]
+        constant = {
+            column.path for column in columns if column.is_constant and 0 not in column.path and total > 1
+        }
+        varying = [column for column in columns if not column.is_constant or total == 1]
         chosen = _choose(varying, int(_ROWS_SHARE * weight * self._max_bytes / total))
 
         if constant and isinstance(items[0], dict):
-            # A constant in the first item of a list inside the records may not hold for the other items.
             fields = [
-                each for each in fields_of(items[0], prose, _MOST_FIELDS, None) if each.path in constant
+                each for each in fields_of(items[0], prose, _MOST_FIELDS // 4, []) if each.path in constant
             ]
             constant = {field.path for field in fields}
-            for group in in_groups(fields, _GROUP_BYTES):
-                text = wording.constants(show(items[0], group), studied)
-                worth = sum(field.worth for field in group)
-                self._offer(2 * weight * worth / len(text), Note(text, under=heading))
+            for group in in_groups(fields, _SMALL_RECORD):
+                self._offer(
+                    2 * weight * _density(group), partial(_constants_note, items[0], group, studied, heading)
+                )
         self._outline(varying, chosen, studied, weight, heading)
 
         odd += [(at, column.path) for column in varying for at in column.odd_records()]
         for rank, (at, focus) in enumerate(islice(dict(odd).items(), _MOST_ODD), 1):
             if (place := jq_path((*path, steps[at]))) not in self._shown:
-                text = wording.fields(place, show_record(items[at], focus, _MOST_ROW)[0])
-                self._offer(weight * _HEADING / rank**2, Note(text, 3, under=heading))
+                text = wording.fields(place, show_record(items[at], focus, _SMALL_RECORD)[0])
+                self._offer(weight * _HEADING / rank**3, Note(text, 3, under=heading))
 
         if chosen:
             names = wording.columns([jq_path(column.path) for column in chosen], isinstance(value, dict))
@@ -180,9 +183,11 @@ class Summary:
         self, varying: list[Column], chosen: list[Column], studied: int | None, weight: float, heading: Note
     ) -> None:
         """Offer the counts of the fields that have few values, and the keys that the table lacks."""
-        few = [each for each in varying if each.counts and len(each.values) >= 4 * len(each.counts)]
+        few = [each for each in varying if each.has_states]
         for rank, column in enumerate(sorted(few, key=lambda column: -column.worth)[:_MOST_TALLIES], 1):
-            counts = [(spell(value, 40), number) for value, number in (column.counts or {}).items()]
+            counts = [
+                (spell(value, self._max_bytes), number) for value, number in (column.counts or {}).items()
+            ]
             text = wording.tally(jq_path(column.path), sorted(counts, key=lambda each: -each[1]), studied)
             self._offer(2 * _HEADING * weight * column.worth / rank**2, Note(text, 1, under=heading))
         listed = {column.path[0] for column in chosen}
@@ -199,9 +204,8 @@ class Summary:
         """Offer one row, and then the next."""
         cells = ",".join(spell_field(column.path, column.values[at], prose) for column in columns)
         text = wording.fields(spell(steps[at], 300) if isinstance(steps[at], str) else str(at), cells)
-        worth = sum(column.worth for column in columns) + isinstance(steps[at], str)
         width = sum(column.width for column in columns) + len(text) - len(cells)
-        priority = weight * max(worth, 1) / width / (at + 1) ** _ROW_DECAY
+        priority = weight * _ROW / (width * _USUAL_ROW) ** 0.5 / (at + 1) ** _ROW_DECAY
         self._offer(priority, Note(text, at, under=table))
         if at + 1 < len(steps):
             self._offer(priority, partial(self._rows, steps, columns, at + 1, prose, weight, table))
@@ -215,13 +219,14 @@ class Summary:
         shown: Collection[Path],
     ) -> None:
         """Offer the other fields of the next record, and then those of the one after."""
-        for at, (step, record) in islice(records, 1):
+        for at, (step, record) in islice(records, self._visits > 0):
             share, under = weight * _DETAIL / (at + 1) ** _DETAIL_DECAY, Note("", 5 + at, under=heading)
             if isinstance(record, list) and is_collection(record):
                 self._collection((*path, step), record, share / _DETAIL, under)
             elif isinstance(record, dict | list):
                 self._object((*path, step), record, share, under, shown)
             else:
+                self._visits -= 1
                 text = wording.fields(jq_path((*path, step)), spell(record, self._prose))
                 self._offer(share * _HEADING, Note(text, under=under))
             later = partial(self._details, path, records, weight, heading, shown)
@@ -232,19 +237,37 @@ def _choose(columns: list[Column], room: int) -> list[Column]:
     """Return the columns of a table whose rows may take `room` bytes, or more to identify their record."""
     if sum(column.width for column in columns) <= _SMALL_RECORD:
         return [column for column in columns if column.worth > 0]
-    chosen, used = set(), 0
-    for column in sorted(columns, key=lambda column: -column.worth / (column.width + 20) ** 0.5):
-        limit = max(room, _MOST_ROW if column.worth >= IDENTIFYING or not chosen else _LEAST_ROW)
-        if used + column.width <= limit and column.worth >= 0.1:
+    chosen, used, is_named = set[Path](), 0, False
+    for column in sorted(
+        columns, key=lambda column: -column.worth / min(column.width + 20, _LEAST_ROW) ** 0.5
+    ):
+        identifies = column.worth >= IDENTIFYING
+        least = (
+            _MOST_ROW
+            if identifies or not chosen
+            else _SMALL_RECORD
+            if column.worth >= SORTING
+            else _LEAST_ROW
+        )
+        fits = used + column.width <= max(room, least)
+        if (fits and column.worth > _LEAST_WORTH) or (identifies and not is_named):
             chosen.add(column.path)
-            used += column.width
+            used, is_named = used + column.width, is_named or identifies
     return [column for column in columns if column.path in chosen]
 
 
-def _fields_line(path: Path, value: Any, fields: list[Field]) -> str:
+def _density(fields: list[Field]) -> float:
+    return sum(field.worth for field in fields) / (sum(field.size for field in fields) + _LINE_BYTES)
+
+
+def _constants_note(record: Any, fields: list[Field], studied: int | None, under: Note) -> Note:
+    return Note(wording.constants(show(record, fields), studied), under=under)
+
+
+def _fields_note(path: Path, value: Any, fields: list[Field], under: Note) -> Note:
     """Show some fields, from the innermost value that holds them all."""
     while len({field.path[0] for field in fields}) == 1 and all(len(field.path) > 1 for field in fields):
         step = fields[0].path[0]
         path, value = (*path, step), opened(value[step])
         fields = [field._replace(path=field.path[1:]) for field in fields]
-    return wording.fields(jq_path(path), show(value, fields))
+    return Note(wording.fields(jq_path(path), show(value, fields)), under=under)

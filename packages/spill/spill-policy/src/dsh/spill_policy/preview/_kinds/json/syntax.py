@@ -11,6 +11,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+from dsh.spill_policy.preview._kinds.json.reprs import repr_to_json
+
 DECODER = json.JSONDecoder(parse_float=str.encode, parse_int=str.encode, parse_constant=str.encode)
 
 _PATTERN_DEPTH = 32  # a value that is nested deeper is walked like a large one
@@ -48,11 +50,13 @@ class Syntax:
         return DECODER.decode(self.to_json(data.decode(errors="replace")))
 
     def parse_key(self, data: bytes) -> str:
+        if data[0] in b"'\"" and b"\\" not in data:
+            return data[1:-1].decode(errors="replace")
         return str(next(iter(self.parse(b"{%s:0}" % data))))
 
 
 def _body(quote: bytes) -> bytes:
-    return rb"[^%s\\]*+(?:\\.[^%s\\]*+)*+" % (quote, quote)
+    return rb"[^%s\\\0-\x1f]*+(?:\\.[^%s\\\0-\x1f]*+)*+" % (quote, quote)
 
 
 # The patterns take milliseconds to compile, so each syntax is made when it is first needed.
@@ -69,65 +73,9 @@ def escaped() -> Syntax:
 
 @cache
 def python() -> Syntax:
-    return Syntax({b"'": _body(b"'"), b'"': _body(b'"')}, _repr_to_json, brackets=(b"[{(", b"]})"))
+    return Syntax({b"'": _body(b"'"), b'"': _body(b'"')}, repr_to_json, brackets=(b"[{(", b"]})"))
 
 
 def syntax_of(opening: bytes) -> Syntax:
     """Return the syntax of the value that starts with these bytes."""
     return python() if _LOOKS_LIKE_PYTHON.match(opening) else plain()
-
-
-_WORDS = {"True": "true", "False": "false", "None": "null", "nan": "NaN", "inf": "Infinity"}
-_STRING = r"""'[^'\\]*+(?:\\.[^'\\]*+)*+'|"[^"\\]*+(?:\\.[^"\\]*+)*+["]"""
-_ARGUMENTS = rf"\((?:[^()'\"]++|{_STRING}|\([^()]*+\))*+\)"
-_TOKEN = re.compile(
-    rf"""b?(?P<string>{_STRING})
-    |(?P<key>-?[\w.]++)(?:=|:)
-    |(?P<record>[\w.]++\((?=\w++=))
-    |(?P<other>[\w.]++{_ARGUMENTS}|<[^<>]*+>)
-    |(?P<word>[\w.]++)
-    |,?[()]""",
-    re.VERBOSE,
-)
-_ESCAPE = re.compile(r'\\x[0-9a-f]{2}|\\U000[0-9a-f]{5}|\\.|"')
-
-
-def _repr_to_json(text: str) -> str:
-    """Tuples become arrays, `Name(key=value)` an object, and any other object the string of its repr."""
-    if '"' not in text and "\\" not in text:
-        # The usual case, with no step in Python for each token.
-        parts = text.split("'")
-        between = "'".join(parts[::2])
-        for word, spelling in _WORDS.items():
-            between = between.replace(word, spelling)
-        if "(" not in between and "<" not in between and "b" not in between and _quoted_keys(between):
-            parts[::2] = between.split("'")
-            return '"'.join(parts)
-    closers = []
-
-    def translate(token: re.Match[str]) -> str:
-        match token.lastgroup:
-            case "string":
-                return f'"{_ESCAPE.sub(_json_escape, token["string"][1:-1])}"'
-            case "key":
-                return f'"{token["key"]}":'
-            case "other":
-                return json.dumps(token[0])
-            case "word":
-                return _WORDS.get(token[0], token[0])
-        if token[0].endswith("("):
-            closers.append("}" if token["record"] else "]")
-            return "{" if token["record"] else token[0].replace("(", "[")
-        return closers.pop() if closers else ")"
-
-    return _TOKEN.sub(translate, text)
-
-
-def _quoted_keys(between: str) -> bool:
-    return between.count(":") == between.count("':")
-
-
-def _json_escape(escape: re.Match[str]) -> str:
-    if len(escape[0]) > 2:
-        return json.dumps(chr(int(escape[0][2:], 16)))[1:-1]
-    return {'"': '\\"', "\\'": "'"}.get(escape[0], escape[0])

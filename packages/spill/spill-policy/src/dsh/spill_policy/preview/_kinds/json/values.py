@@ -22,6 +22,9 @@ _IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _LONGEST_NAME = 200
 _LONGEST_ID = 1200
 _BLOB = re.compile(r"(?:data:[\w/+.;=-]+,)?(?:[A-Za-z0-9+/_-]{200}|(?:[A-Za-z0-9+/]{60,76}\r?\n){3})")
+_LEAST_PROSE = 60
+_SEARCHED = 2000
+_REFERENCE = re.compile(r"""https?://[^\s"'<>)\]|]{1,300}+|(?<=[Ii][Dd]: )[\w.:/-]{1,100}+""")
 _quote = json.encoder.encode_basestring
 
 
@@ -108,13 +111,23 @@ def spell(value: Any, limit: int, *, is_id: bool = False) -> str:
             return wording.blob(size_of(value))
         if len(value) <= max(limit, _LONGEST_ID if is_word else _LONGEST_NAME * is_id):
             return _quote(value + CUT * isinstance(value, Long))
-        # A cut inside a word could leave half a URL or half a number that looks whole.
-        return _quote((value[:limit].rpartition(" ")[0] or value[:limit]) + CUT)
+        return _quote(_shorten(value, limit))
     if isinstance(value, bytes):
         return value[:_LONGEST_NAME].decode() + CUT * (len(value) > _LONGEST_NAME)
     if not isinstance(value, dict | list):
         return "null" if value is None else "true" if value else "false"
     return join(value, _spell_members(value, limit, is_id))
+
+
+def _shorten(prose: str, limit: int) -> str:
+    """Return the start of some prose, and the first links and ids in the rest of it."""
+    # A cut inside a word could leave half a URL or half a number that looks whole.
+    cut = max(prose.rfind(" ", 0, limit + 1), prose.rfind("\n", 0, limit + 1))
+    cut = cut if cut > 0 else limit
+    found = (each for each in _REFERENCE.finditer(prose, cut, _SEARCHED) if each.end() < _SEARCHED)
+    kept = list(islice(found, (limit + _LEAST_PROSE) // (2 * _LEAST_PROSE)))
+    ends_whole = kept and kept[-1].end() == size_of(prose)
+    return f"{CUT} ".join([prose[:cut], *(each[0] for each in kept)]) + CUT * (not ends_whole)
 
 
 def _spell_members(value: Any, limit: int, is_id: bool) -> Iterator[tuple[Step, str]]:

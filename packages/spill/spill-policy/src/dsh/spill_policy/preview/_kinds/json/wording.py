@@ -30,6 +30,11 @@ def path_in(line: str) -> str:
     return line.partition(": ")[0].partition(" (line ")[0]
 
 
+def part(path_of_first: str, start: int, end: int) -> str:
+    """Return the path of a slice of a list."""
+    return f"{path_of_first.removesuffix('[0]')}[{start}:{end}]"
+
+
 def heading(path: str, number: int, noun: str, exact: bool) -> str:
     return f"{path}: {'' if exact else 'at least '}{count(number, noun)}"
 

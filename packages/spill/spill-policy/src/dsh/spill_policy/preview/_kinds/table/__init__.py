@@ -71,9 +71,7 @@ def _objects(content: Content, table: Table) -> Iterator[str]:
     """A column is numbers only if all of its values are, so the rows are read twice."""
 
     def batches() -> Iterator[list[list[str]]]:
-        return (
-            list(map(table.form.cells, each.rows())) for each in Body(content, table, whole=True).batches()
-        )
+        return (list(map(table.form.cells, each.rows)) for each in Body(content, table, whole=True).batches())
 
     numbers: set[int] = set()
     texts: set[int] = set()
@@ -83,14 +81,17 @@ def _objects(content: Content, table: Table) -> Iterator[str]:
                 (numbers if all(map(NUMBER.fullmatch, values)) else texts).add(column)
     numbers -= texts
     quote = json.encoder.encode_basestring
-    extra = range(len(table.names), max(numbers | texts, default=0) + 1)
-    keys = [f"{quote(name)}:" for name in [*table.names, *(wording.column(column + 1) for column in extra)]]
+    names, filled = table.names, max(numbers | texts, default=0) + 1
+    # A delimiter at the end of each line makes no column.
+    if len(names) > filled and names[-1] == wording.column(len(names)):
+        names = names[:-1]
+    keys = [f"{quote(name)}:" for name in [*names, *map(wording.column, range(len(names) + 1, filled + 1))]]
     for row in chain.from_iterable(batches()):
         fields = [
             key + (quote(cell) if column not in numbers else "null" if cell in _NULLS else cell)
             for column, (key, cell) in enumerate(zip(keys, row, strict=False))
         ]
-        fields += (f"{key}null" for key in keys[len(row) : len(table.names)])
+        fields += (f"{key}null" for key in keys[len(row) : len(names)])
         yield f"{{{','.join(fields)}}}".encode(errors="replace").decode()
 
 
@@ -112,7 +113,7 @@ class _TableReading(Reading):
         few = [each for each in study.counts.items() if study.studied >= 3 * len(each[1])]
         tallies = (
             Note(wording.tally(table.names[column], counts.most_common()), column, under=scope)
-            for column, counts in sorted(few, key=lambda each: len(each[1]) == 1)
+            for column, counts in sorted(few, key=lambda each: (len(each[1]) == 1, len(each[1])))
         )
         above = table.header[0] if table.header else table.body
         failed_lines, others = other_lines(
@@ -126,6 +127,7 @@ class _TableReading(Reading):
             title,
             *([self._header] if self._header else []),
             *first_pieces(chain(failed_lines, failed_rows), max_bytes // 3),
+            *self.around(study.first_row)[:1],
             *first_pieces(tallies, max_bytes // 4),
             *first_pieces(odd_rows, max_bytes // 5),
             *first_pieces(others, max_bytes // 10),

@@ -13,10 +13,10 @@ from dsh.spill_policy.preview._kinds.rows import FEW_VALUES, is_rare
 from dsh.spill_policy.preview._kinds.table.forms import LONGEST_ROW, RULE
 from dsh.spill_policy.preview._kinds.table.sniff import Table, size_of, text_of
 
-_BATCH_BYTES = 128 * 1024
+_BATCH_BYTES = 32 * 1024
 _STUDIED_BYTES, _STUDIED_ROWS = 2 * 2**20, 50_000
 # Work is counted in lines. One with a quote that it does not close takes many times longer.
-_MOST_WORK, _UNPAIRED_COST = 2_000_000, 30
+_MOST_WORK, _UNPAIRED_COST = 700_000, 12
 _MOST_KEPT = 400
 
 
@@ -26,9 +26,7 @@ class Batch:
     def __init__(self, start: int, lines: list[str], table: Table) -> None:
         self.start, self.lines = start, lines
         self.is_row = list(table.form.are_rows(lines))
-
-    def rows(self) -> list[str]:
-        return list(compress(self.lines, self.is_row))
+        self.rows = list(compress(lines, self.is_row))
 
     def range_of(self, line: int) -> tuple[int, int]:
         return self._starts[line], self._starts[line + 1]
@@ -38,7 +36,7 @@ class Batch:
 
     @cached_property
     def _starts(self) -> list[int]:
-        return list(accumulate((size_of(line) + 1 for line in self.lines), initial=self.start))
+        return list(accumulate(map((1).__add__, map(size_of, self.lines)), initial=self.start))
 
     @cached_property
     def _row_lines(self) -> list[int]:
@@ -57,7 +55,7 @@ class Body:
 
     def batches(self) -> Iterator[Batch]:
         content, at, size = self._content, self._table.body, _BATCH_BYTES
-        work = min(_MOST_WORK, 100_000 + content.size)
+        work = min(5000 + content.size // 3, max(_MOST_WORK, content.size // 16))
         while at < content.size:
             if not self._whole and (size > LONGEST_ROW or work < 0):
                 self.exact = False
@@ -70,13 +68,14 @@ class Body:
                 size *= 2
                 continue
             yield (batch := Batch(at, lines, self._table))
-            work -= len(lines)
+            work -= 2 * len(lines) - len(batch.rows)
             if '"' in text:
                 work -= _UNPAIRED_COST * sum(map((1).__and__, map(str.count, lines, repeat('"'))))
-                for line in compress(count(), map(contains, lines, repeat("\n"))):
-                    self._tall_starts.append(batch.range_of(line)[0])
-                    self._tall_ends.append(batch.range_of(line)[1])
-                    work -= _UNPAIRED_COST
+            for line in compress(count(), map(contains, lines, repeat("\n"))):
+                start, end = batch.range_of(line)
+                self._tall_starts.append(start)
+                self._tall_ends.append(end)
+                work -= _UNPAIRED_COST
             at, size = at + size_of("\n".join(lines)) + 1, _BATCH_BYTES
 
     def tall_row_at(self, offset: int) -> tuple[int, int] | None:
@@ -91,7 +90,7 @@ class Study:
     """The count of all the rows, and what the first of them hold."""
 
     def __init__(self, body: Body, table: Table) -> None:
-        self.rows = self.studied = self.ragged = self.other_lines = 0
+        self.first_row = self.rows = self.studied = self.ragged = self.other_lines = 0
         self.others: list[tuple[int, int]] = []
         """The ranges of the first lines that are not rows, blank or rules."""
         self.counts: dict[int, Counter[str]] = {column: Counter() for column in range(table.form.width)}
@@ -100,7 +99,7 @@ class Study:
         self._firsts: dict[tuple[int, str], tuple[int, int]] = {}
         self._ragged_rows: list[tuple[int, int]] = []
         for batch in body.batches():
-            rows = batch.rows()
+            rows = batch.rows
             if self.studied == self.rows < _STUDIED_ROWS and batch.start < _STUDIED_BYTES:
                 self._study(batch, rows)
             self.rows += len(rows)
@@ -120,6 +119,8 @@ class Study:
     def _study(self, batch: Batch, rows: list[str]) -> None:
         width = self._form.width
         cells = list(map(self._form.cells, rows))
+        if rows and not self.studied:
+            self.first_row = batch.range_of_row(0)[0]
         self.studied += len(rows)
         for at in compress(count(), map(width.__ne__, map(len, cells))):
             self.ragged += 1

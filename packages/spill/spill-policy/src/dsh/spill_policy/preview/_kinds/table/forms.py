@@ -3,8 +3,8 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from itertools import compress, count, pairwise, repeat
-from operator import contains, itemgetter
+from itertools import compress, count, pairwise, repeat, zip_longest
+from operator import and_, contains, itemgetter
 
 from dsh.spill_policy.preview._kinds.table import wording
 
@@ -52,7 +52,7 @@ class Delimited(Form):
     def are_rows(self, lines: list[str]) -> Iterable[object]:
         # A spreadsheet writes an empty row as delimiters alone.
         filled = map(str.strip, lines, repeat(f'{self.delimiter} "\r'))
-        return map(min, map(contains, lines, repeat(self.delimiter)), map(bool, filled))
+        return map(and_, map(contains, lines, repeat(self.delimiter)), map(bool, filled))
 
     def cells(self, row: str) -> list[str]:
         if '"' in row:
@@ -80,7 +80,11 @@ class Delimited(Form):
     def _row_at(self, text: str, start: int) -> str:
         """Return the row that starts at an offset, if a quoted cell makes it take several lines."""
         found = self._row.match(text, start)
-        if not found or "\n" not in found[0] or (self.width and len(self.cells(found[0])) != self.width):
+        if not found or "\n" not in found[0]:
+            return ""
+        if not self.width or found[0].count(self.delimiter) + 1 == self.width:
+            return found[0]
+        if len(self.cells(found[0])) != self.width:
             return ""
         # Two stray quotes, as in `"Heroes` and `12"`, enclose lines that are whole rows by themselves.
         whole = [line.count(self.delimiter) + 1 == self.width for line in found[0].split("\n")]
@@ -93,19 +97,43 @@ class Boxed(Form):
 
     name = wording.BOXED
 
-    def __init__(self, header: str, bar: str) -> None:
-        self._bar = bar
+    def __init__(self, header: str, bar: str, below: list[str]) -> None:
+        """`below` are the first lines under the header's rule."""
+        self._bar, self._line_length = bar, len(header)
+        self._has_rules = sum(map(bool, map(RULE.match, below))) > 1
         self._framed = header.lstrip().startswith(bar)
         self._places = [at for at, character in enumerate(header) if character == bar]
         self.width = len(self._places) + (
             -1 if self._framed and header.rstrip().endswith(bar) else not self._framed
         )
 
+    def split(self, text: str, is_last: bool) -> list[str]:
+        """A row takes several lines if rules part the rows, or if `psql` marks a cell with a `+`."""
+        lines = text.split("\n")
+        if not self._has_rules and (self._framed or not ("+|" in text or "+\n" in f"{text}\n")):
+            return lines
+        rows: list[list[str]] = []
+        goes_on = False
+        for line, is_row in zip(lines, self.are_rows(lines), strict=True):
+            if goes_on and is_row:
+                rows[-1].append(line)
+            else:
+                rows.append([line])
+            is_marked = "+|" in line or (len(line) == self._line_length and line.endswith("+"))
+            goes_on = bool(is_row) and (self._has_rules or is_marked)
+        return list(map("\n".join, rows[: -1 if goes_on and not is_last else None]))
+
     def are_rows(self, lines: list[str]) -> Iterable[object]:
         filled = map(str.strip, lines, repeat(f"{self._bar}-=+: \r"))
-        return map(min, map(contains, lines, repeat(self._bar)), map(bool, filled))
+        return map(and_, map(contains, lines, repeat(self._bar)), map(bool, filled))
 
     def cells(self, row: str) -> list[str]:
+        if "\n" in row:
+            columns = zip_longest(*map(self.cells, row.split("\n")), fillvalue="")
+            mark = "" if self._has_rules else "+"
+            return [
+                "\n".join(part.removesuffix(mark).rstrip() for part in parts).strip() for parts in columns
+            ]
         bar = self._bar
         cells = row.split(bar)
         if len(cells) > len(self._places) + 1:

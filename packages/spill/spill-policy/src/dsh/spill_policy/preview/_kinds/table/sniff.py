@@ -34,9 +34,11 @@ _NOT_A_NAME = re.compile(
     r"^\W*\d[\d\W]*[a-zA-Z]{0,2}$|\d\d:\d\d|[={}\x1b]|^(?:use|import|from|package) \S|^[^(]*\)|\([^)]*$"
 )
 _GO_TEST = re.compile(r"(?:ok  |\?   |FAIL)\t")
-_ALIGNED_HEADER = re.compile(r"(?=.*\S  +\S) *+(?:(?:[%#]|\d?[^\W\d])[-\w%/().#]*+(?: ++|\r?$)){2,}+$")
+_ALIGNED_HEADER = re.compile(r" *+(?:(?:[%#]|\d?[^\W\d])[-\w%/().#]*+(?: ++|\r?$)){2,}+$")
 # A first line that may be a table's, so that long rows are worth a larger sample.
 _BARE_CELLS = re.compile(rb"[^\n\t,;|]*+(?:[\t,;|](?! )[^\n\t,;|]*+)++\n")
+_OPEN_BRACKET = re.compile(r"[\[({][^\[\](){}]{0,200}+\Z")
+_AMOUNT = re.compile(r"\d[\d.,]*+[A-Za-z%]{0,2}|-")
 _WORD = re.compile(r"\S+")
 
 
@@ -61,7 +63,9 @@ def size_of(text: str) -> int:
 
 def sniff(content: Content) -> Table | None:
     data = content.read(0, _SAMPLE_BYTES)
-    if _BARE_CELLS.match(data) and (data.count(b"\n") < 8 or data.count(b'"') % 2):
+    if _BARE_CELLS.match(data) and (
+        data.count(b"\n") < 8 or (data.count(b'"') % 2 and b'"' not in data[-_SAMPLE_BYTES // 4 :])
+    ):
         data = content.read(0, _LARGE_SAMPLE_BYTES)
     text = text_of(data if len(data) == content.size else data[: data.rfind(b"\n") + 1])
     # A byte order mark has no width, but it has a size.
@@ -73,7 +77,7 @@ def sniff(content: Content) -> Table | None:
         if names is not None:
             return Table(form, names, None, start)
         end = min(start + size_of(rows[at]) + 1, content.size)
-        return Table(form, _unique(form.cells(rows[at])), (start, end), end)
+        return Table(form, _unique(form.cells(rows[at]), form.width), (start, end), end)
     return None
 
 
@@ -90,18 +94,14 @@ def _candidates(
             return
         if "\x1b" in line:
             break
-        if (
-            RULE.match(below)
-            and not RULE.match(line)
-            and (bar := next((bar for bar in _BARS if bar in line), ""))
-        ):
-            if (boxed := Boxed(line, bar)).width and _agrees(boxed, lines[at + 2 :]):
-                yield boxed, lines, at, None
-        elif (
-            len(line) < _SAMPLE_BYTES
-            and _ALIGNED_HEADER.match(line)
-            and (aligned := _aligned(content, line, lines[at + 1 :]))
-        ):
+        is_ruled = RULE.match(below) and not RULE.match(line)
+        bar = next((bar for bar in _BARS if bar in line), "") if is_ruled else ""
+        if bar and (boxed := Boxed(line, bar, lines[at + 2 :])).width and _agrees(boxed, lines[at + 2 :]):
+            yield boxed, lines, at, None
+        may_be_aligned = len(line) < _SAMPLE_BYTES and (
+            is_ruled or ("  " in below.strip() and _ALIGNED_HEADER.match(line))
+        )
+        if may_be_aligned and (aligned := _aligned(content, line, lines[at + 1 :])):
             yield aligned, lines, at, None
     found = [each for delimiter in _DELIMITERS if (each := _delimited(content, delimiter, text, lines))]
     yield from sorted(found, key=lambda each: (each[3] is not None, -each[0].width))
@@ -117,9 +117,11 @@ def _agrees(form: Form, lines: list[str]) -> bool:
 
 def _aligned(content: Content, header: str, below: list[str]) -> Aligned | None:
     """Find the gaps of the header that the rows have too."""
-    rule = below[0] if RULE.match(below[0]) else ""
-    rows = [line for line in below[bool(rule) :] if line.strip()]
-    words = list(_WORD.finditer(rule if " " in rule.strip() else header))
+    rows = [line for line in below if line.strip() and not RULE.match(line)]
+    # A rule in parts gives the columns. `dpkg` joins its parts with dashes.
+    rule = below[0].replace("-=", " =") if RULE.match(below[0]) else ""
+    rule = rule if " " in rule.strip() else ""
+    words = list(_WORD.finditer(rule or header))
     if len(rows) < 2 or len(words) > _MOST_ALIGNED_COLUMNS:
         return None
     cuts = []
@@ -140,7 +142,7 @@ def _aligned(content: Content, header: str, below: list[str]) -> Aligned | None:
     cells = [form.cells(row) for row in rows]
     if is_sure or (
         _is_header(form.cells(header), cells)
-        and _has_numbers(cells, form.width)
+        and _has_column(_AMOUNT, cells, form.width)
         and not _is_log_or_document(content)
     ):
         return form
@@ -160,6 +162,9 @@ def _delimited(
         rows = lines
     filled = {at: form.cells(row) for at, row in enumerate(rows) if row.strip(f"{delimiter} \r")}
     form.width = width = Counter(map(len, filled.values())).most_common(1)[0][0] if filled else 0
+    # Some programs end each row with the delimiter, and perhaps not the header.
+    if width > 2 and not any(cells[-1] for cells in filled.values() if len(cells) == width):
+        filled = {at: cells + [""] * (len(cells) == width - 1) for at, cells in filled.items()}
     # A spreadsheet pads a title to the table's width.
     full = (
         at
@@ -174,16 +179,19 @@ def _delimited(
     # Each item of a list in source code ends with a comma. Colour codes hold semicolons.
     if not any("".join(cells[1:]) for cells in regular) or (delimiter == ";" and "\x1b[" in text):
         return None
+    # A bracket that closes in a later cell belongs to code, or to a list in YAML.
+    if 2 * sum(any(map(_OPEN_BRACKET.search, cells)) for cells in regular) > len(regular):
+        return None
     if _is_header(filled[start], regular):
         return form, rows, start, None
     # Without a header, it may be prose with commas, or a log whose lines are split by tabs.
     if width < _LEAST_COLUMNS or genre_of(content) is Genre.DOCUMENT:
         return None
-    if not _has_numbers(regular, width) and (
+    if not _has_column(NUMBER, regular, width) and (
         _is_log_or_document(content) or has_failure(content) or f"{delimiter} " in rows[start]
     ):
         return None
-    return form, rows, start, _unique([""] * width)
+    return form, rows, start, _unique([], width)
 
 
 def _is_log_or_document(content: Content) -> bool:
@@ -204,15 +212,15 @@ def _is_header(names: list[str], rows: list[list[str]]) -> bool:
     )
 
 
-def _has_numbers(rows: list[list[str]], width: int) -> bool:
-    """Tell whether some column is all plain numbers."""
+def _has_column(pattern: re.Pattern[str], rows: list[list[str]], width: int) -> bool:
+    """Tell whether some column matches a pattern in every row."""
     columns = zip(*(row for row in rows if len(row) == width), strict=True)
-    return any(all(map(NUMBER.fullmatch, column)) for column in columns)
+    return any(all(map(pattern.fullmatch, column)) for column in columns)
 
 
-def _unique(names: list[str]) -> list[str]:
+def _unique(names: list[str], width: int) -> list[str]:
     unique: dict[str, None] = {}
-    for number, given in enumerate(names, 1):
+    for number, given in enumerate(names + [""] * (width - len(names)), 1):
         name = given or wording.column(number)
         while name in unique:
             name += f"_{number}"
