@@ -174,3 +174,16 @@ def test_comments_and_a_manual_in_a_docstring_do_not_make_source_a_document(draw
     )
     assert draw(commented).kind == "source"
     assert draw(f'"""\n{rest()[:3000]}\n"""\n{SOURCE}').kind == "source"
+
+
+@pytest.mark.parametrize(
+    "failure", ["- ERROR: no route", "```\nFAILED test_a.py::test_b\n```", "    error: no symbol"]
+)
+def test_a_log_that_looks_like_markdown_shows_its_failure(failure, preview):
+    steps = [f"## Step {n}\n\nRunning the checks for package number {n} now\n\n" for n in range(300)]
+    steps[150] += failure + "\n\n"
+    assert max(failure.split("\n"), key=len) + "\n" in preview("".join(steps), 700)
+
+
+def test_a_fence_around_a_whole_document_does_not_hide_its_headings(preview):
+    assert "Outline of 6 headings" in preview(f"```rst\n{rest()}```\n")

@@ -134,3 +134,10 @@ def test_past_the_work_limit_counts_say_at_least_and_later_lines_are_still_found
 )
 def test_output_that_only_holds_paths_is_no_listing(line, draw):
     assert draw("".join(line.format(n) + "\n" for n in range(900))).kind != "listing"
+
+
+def test_a_nested_list_of_files_gives_whole_paths(preview):
+    folders = "".join(f"  - lib{n}/\n    - a.py\n    - b.py\n" for n in range(300))
+    shown = preview(f"- /app/\n{folders}")
+    assert "Listing of 901 paths" in shown
+    assert "\n/app/lib3/a.py\n" in shown

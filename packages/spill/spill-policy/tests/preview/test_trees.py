@@ -104,3 +104,21 @@ def test_a_crash_after_a_tree_is_shown(text, preview):
 def test_a_list_in_markdown_is_no_tree(draw):
     entries = "".join(f"- [Tools {n}](#tools)\n  - [Lamp {n}](#lamp)\n" for n in range(200))
     assert draw(f"# Index\n\n{entries}\n## Tools\n\nEach tool has a page of its own.\n").kind == "document"
+
+
+def test_a_log_that_looks_like_yaml_shows_its_failure(preview):
+    steps = [f"- task: step{n}\n  host: web\n  rc: 0\n" for n in range(400)]
+    steps[200] += "  msg: Could not connect, permission denied\n"
+    assert "permission denied" in preview("".join(steps), 700)
+
+
+@pytest.mark.parametrize("step", ["  ", "\t"])
+def test_a_tree_of_bare_words_is_outlined(step, preview):
+    text = "".join(f"Window {n}\n  Pane left\n    Button Save\n  Pane right\n" for n in range(200))
+    assert "\n41 Window 10 (2)\n" in preview(text.replace("  ", step))
+
+
+def test_a_failed_record_is_shown_with_its_message(preview):
+    records = ["<record><level>INFO</level><message>tick</message></record>\n"] * 400
+    records[200] = "<record><level>SEVERE</level><message>disk full</message></record>\n"
+    assert "\n 202 <level> SEVERE\n 202 <message> disk full]" in preview(f"<log>\n{''.join(records)}</log>")

@@ -8,7 +8,7 @@ from dsh.spill_policy.preview._kinds.listing import ListingKind
 from dsh.spill_policy.preview._kinds.log import LogKind
 from dsh.spill_policy.preview._kinds.source import SourceKind
 from dsh.spill_policy.preview._kinds.table import TableKind
-from dsh.spill_policy.preview._kinds.tree import TreeKind
+from dsh.spill_policy.preview._kinds.tree import IndentedKind, TreeKind
 from dsh.spill_policy.preview._pieces import Kind
 
 KINDS: tuple[Kind, ...] = (
@@ -21,4 +21,5 @@ KINDS: tuple[Kind, ...] = (
     DocumentKind(),
     LogKind(),
     SourceKind(),
+    IndentedKind(),
 )

@@ -8,13 +8,12 @@ import re
 from collections.abc import Callable, Sequence
 
 from dsh.spill_policy.preview._content import Content
-from dsh.spill_policy.preview._failures import clues_in
+from dsh.spill_policy.preview._kinds.crashes import failure_lines
 from dsh.spill_policy.preview._pieces import Note, Piece, Quote, Reading
 from dsh.spill_policy.text import decode, encode
 
 _SAMPLES, _SAMPLE_BYTES = 16, 1024
 _MOST_READABLE = 2
-_MOST_ERRORS = 3
 _END_BYTES = 300
 
 # The control characters that no terminal output has.
@@ -54,17 +53,9 @@ class BinaryKind:
 
 class _BinaryReading(Reading):
     def __init__(self, content: Content, description: str) -> None:
-        pieces: list[Piece] = [Note(description, urgent=True)]
-        for clue in [clue for clue in clues_in(content) if clue.grade.is_error][:_MOST_ERRORS]:
-            start = max(clue.first - _END_BYTES, 0)
-            data = content.read(start, 2 * _END_BYTES)
-            first, last = (
-                data.rfind(b"\n", 0, clue.first - start) + 1,
-                data.find(b"\n", clue.first - start) + 1,
-            )
-            if _is_readable(data[first:last]):
-                pieces.append(Quote(start + first, start + last))
-        super().__init__(content, pieces)
+        super().__init__(content)
+        failures = (quote for quote in failure_lines(content) if _is_readable(self._bytes(quote)))
+        self._pieces = [Note(description, urgent=True), *failures]
 
     def around(self, offset: int) -> Sequence[Piece]:
         return [part for part in super().around(offset) if _is_readable(self._bytes(part))]

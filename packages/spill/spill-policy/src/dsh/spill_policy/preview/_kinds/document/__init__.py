@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from dsh.spill_policy.preview._content import Content
 from dsh.spill_policy.preview._failures import STAMP
-from dsh.spill_policy.preview._kinds.crashes import has_crash
+from dsh.spill_policy.preview._kinds.crashes import failure_lines, has_crash, is_generated
 from dsh.spill_policy.preview._kinds.document.headings import Sections
 from dsh.spill_policy.preview._kinds.document.outline import Outline
 from dsh.spill_policy.preview._kinds.document.page import Page, is_html
@@ -106,9 +106,9 @@ class _SectionsReading(Reading):
         headings = [outline.heading(parsed.first, number) for number in numbers]
         head_end = content.cut_near(head)
         later = [number for number, note in zip(numbers, headings, strict=True) if note.end > head_end - 100]
-        super().__init__(
-            content, [Quote(0, head_end), *headings, *outline.leads(later, max_bytes - 2 * head)]
-        )
+        leads = outline.leads(later, max_bytes - 2 * head)
+        failures = failure_lines(content) if is_generated(content) else []
+        super().__init__(content, [*failures, Quote(0, head_end), *headings, *leads])
         self._parsed = parsed
 
     def around(self, offset: int) -> Sequence[Piece]:

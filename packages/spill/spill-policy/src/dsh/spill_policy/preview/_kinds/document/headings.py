@@ -24,6 +24,8 @@ _PROSE = re.compile(
     rb"(?:[ ]{0,4}[^\s`].*\n)*",
     re.MULTILINE,
 )
+# A fence around the whole document is no code block.
+_WRAPPED = re.compile(rb"```+(?:markdown|md|rst| *\n(?=# .*\n *\n))")
 _LINK = re.compile(rb"\[([^\[\]]*)\]\([^()\s]*\)")
 
 
@@ -75,7 +77,7 @@ class Sections:
 
     def _find(self, data: bytes) -> None:
         styles: dict[tuple[bytes, bool], int] = {}
-        for count, mark in enumerate(_MARK.finditer(b"\n" + data)):
+        for count, mark in enumerate(_MARK.finditer(b"\n" + data, bool(_WRAPPED.match(data)))):
             # The newline put in front makes these the offsets of the line's start and of the next line's.
             start, end = mark.span()
             if count == _MOST_MARKS:
@@ -90,7 +92,7 @@ class Sections:
                 has_overline = before[-1].rstrip() == mark["rule"]
                 is_apart = has_overline or not before[-1].strip() or before[-1].startswith(b".. _")
                 if is_apart and re.match(
-                    rb" *[\w`:\x80-\xff]" if has_overline else rb"[\w`:.\x80-\xff]", title
+                    rb" *[\w`:\x80-\xff]" if has_overline else rb"(?!```)[\w`:.\x80-\xff]", title
                 ):
                     # reStructuredText gives each style of underline the level at which it first appears.
                     level = styles.setdefault((mark["sign"], has_overline), len(styles) + 1)

@@ -6,6 +6,7 @@ one file. So the work done in Python grows with the folders and not with the lin
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 COMPLAINT = re.compile(rb"(?:/usr)?(?:/bin/)?(?:find|ls|tree|du|[ef]?grep|rg|fd): |Binary file ")
@@ -19,6 +20,7 @@ _FILE = (
 )
 # grep puts dashes in place of the colons on the lines around a hit.
 _CONTEXT = rb"[^\n:]*\.[a-z]+-(?![\w./-]*\.\w+:)|[^\s:]*[A-Za-z]-\d+-[^\s:/]*\s"
+_COUNTED = rb"[^\n:/(]++(?::\d+|\(\d+ match(?:es)?\)) ?"
 _BRANCH = rb"(?:(?:\xe2\x94\x9c|\xe2\x94\x94)\xe2\x94\x80\xe2\x94\x80|[|`]--) "
 _TRUNK = rb"(?:\xe2\x94\x82|\xc2\xa0|[ ]|\|(?!-))*+"
 _LONG_FORMAT = re.compile(
@@ -106,6 +108,7 @@ class _Branches(Form):
     )
     filler = re.compile(rb"\s*$|\d+ director(?:y|ies)|\S+ ?$")
     _start = re.compile(_TRUNK + _BRANCH + rb"(?:\[[^\]]*\]  )?")
+    _indent = 4
 
     def __init__(self) -> None:
         self._folders = [b""]
@@ -114,7 +117,7 @@ class _Branches(Form):
     def runs(self, data: bytes) -> Iterator[Run]:
         end = 0
         for match in self.pattern.finditer(data):
-            depth = len(match[1].decode()) // 4
+            depth = len(match[1].decode()) // self._indent
             above = b"" if depth else data[end : match.start()].rstrip().rpartition(b"\n")[2]
             if above and b" " not in above:
                 self._folders = [above.rstrip(b"/") + b"/"]
@@ -127,6 +130,15 @@ class _Branches(Form):
     def entry(self, key: bytes, line: bytes) -> bytes:
         start = self._start.match(line)
         return key + line[start.end() :].partition(b" -> ")[0].rstrip() if start else b""
+
+
+class _Bullets(_Branches):
+    """A nested list whose folders end with a slash, as some agents' tools write."""
+
+    pattern = re.compile(rb"^( *+)- (.*\n(?:\1- .*\n)*+)", re.MULTILINE)
+    filler = re.compile(rb"\s*$")
+    _start = re.compile(rb" *+- ")
+    _indent = 2
 
 
 class _Hits(Form):
@@ -149,9 +161,11 @@ class _Hits(Form):
 
 
 class _Counts(Form):
-    """`file:12`, as from `grep -c`. Files with no hit are counted as paths, but not offered."""
+    """`file:12` as from `grep -c`, or `file (12 matches)`. Files with no hit are counted, but not offered."""
 
-    pattern = re.compile(rb"^((?:[^\n:/]*+/)*+)[^\n:/]++:\d+ ?\n(?:\1[^\n:/]++:\d+ ?\n)*+", re.MULTILINE)
+    pattern = re.compile(
+        rb"^((?:[^\n:/]*+/)*+)" + _COUNTED + rb"\n(?:\1" + _COUNTED + rb"\n)*+", re.MULTILINE
+    )
 
     def entry(self, key: bytes, line: bytes) -> bytes:
         return b"" if line.rstrip().endswith(b":0") else line.rstrip()
@@ -171,7 +185,8 @@ class _HitsUnderFiles(_Sections):
         return line if line[:1].isdigit() and line.rstrip() != key else b""
 
 
-# What must be in the opening lines before a form is tried on them.
+# What must be in the first bytes before a form is tried on the opening lines.
+_SIGN_BYTES = 2048
 _SIGNS: tuple[tuple[type[Form], re.Pattern[bytes]], ...] = (
     # `npm ls` and `cargo tree` draw the same branches, but for packages with versions.
     (_Branches, re.compile(rb"(?:\n" + _TRUNK + _BRANCH + rb"(?!.*(?:@| v|:)\d).*){5}")),
@@ -181,10 +196,11 @@ _SIGNS: tuple[tuple[type[Form], re.Pattern[bytes]], ...] = (
             rb"(?:\A(?:\n.*){0,3}?|\n ?)\n(?:\.|[^\s:]*/[^\n:]*|[\w.-]+(?=: ?\n(?:\S.*\n)* ?\n\S+/)): ?\n"
         ),
     ),
+    (_Bullets, re.compile(rb"\A(?:\n.*){0,3}?\n- [^\s:]*/ ?(?:\n +- [^\n:]+(?=\n)){4}")),
     (_HitsUnderFiles, re.compile(rb"\n[^\s:]*[./][^\s:]* ?\n\d+[:-]")),
-    (_Counts, re.compile(rb"(?:\n[^\s:./]*+[./][^\n:]*+:\d+ ?(?=\n)){5}")),
-    (_Hits, re.compile(rb"\n(?:[A-Za-z]:)?[^\s:./\\]*+[./\\][^\n:]*+:")),
-    (Form, re.compile(rb"(?:\n(?:[A-Za-z]:)?[^\s:/\\<]*+[/\\].*){5}")),
+    (_Counts, re.compile(rb"(?:\n(?=[^\s:]*[./])(?:[^\n:/]*+/)*+" + _COUNTED + rb"(?=\n)){5}")),
+    (_Hits, re.compile(rb"\n(?!/[/*])(?:[A-Za-z]:)?[^\s:./\\]*+[./\\][^\n:]*+:")),
+    (Form, re.compile(rb"(?:\n(?!/[/*])(?:[A-Za-z]:)?[^\s:/\\<]*+[/\\].*){3}")),
 )
 # A compiler or a linter puts one space after the place. grep puts none.
 _DIAGNOSTIC = re.compile(rb"\n[^\s:]+(?::\d+)*: [^\s*]|\n[^\s:]+::")
@@ -196,14 +212,18 @@ def form_of(opening: bytes) -> Form | None:
     """Return the form that nearly all of a text's opening lines have."""
     text, lines = b"\n" + opening, opening.count(b"\n")
     for make, sign in _SIGNS:
-        if sign.search(text):
-            form = make()
-            end = strays = 0
-            for run in (*form.runs(opening), Run(b"", len(opening), 0, 0)):
-                gap = opening[end : run.start].splitlines()
-                strays += sum(not (form.filler.match(line) or COMPLAINT.match(line)) for line in gap)
-                end = run.end
-            if strays <= min(max(lines // 10, 3), lines // 3):
-                odd = _DIAGNOSTIC if form.has_hits else _REMARK if make is Form else None
-                return None if odd and len(odd.findall(text)) * 2 > lines else make()
+        if sign.search(text, 0, _SIGN_BYTES) and _fits(make(), opening, min(max(lines // 10, 3), lines // 3)):
+            odd = _DIAGNOSTIC if make.has_hits else _REMARK if make is Form else None
+            return None if odd and len(odd.findall(text)) * 2 > lines else make()
     return None
+
+
+def _fits(form: Form, data: bytes, most_strays: int) -> bool:
+    end = 0
+    for run in chain(form.runs(data), [Run(b"", len(data), 0, 0)]):
+        for line in data[end : run.start].splitlines():
+            most_strays -= not (form.filler.match(line) or COMPLAINT.match(line))
+            if most_strays < 0:
+                return False
+        end = run.end
+    return True

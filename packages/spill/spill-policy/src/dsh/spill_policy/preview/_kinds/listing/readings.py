@@ -119,7 +119,7 @@ class PathsReading(_ListingReading):
         waiting = [(cost(run.key, 1), number, None) for number, run in enumerate(runs)]
         heapify(waiting)
         opened: dict[int, Iterator[tuple[float, Line | None]]] = {}
-        reads = max_bytes // 8
+        reads = max_bytes // 4
         while waiting and size < max_bytes:
             _, number, entry = heappop(waiting)
             run = runs[number]

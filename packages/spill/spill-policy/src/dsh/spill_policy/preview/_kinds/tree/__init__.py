@@ -11,12 +11,13 @@ from heapq import heappop, heappush
 from itertools import chain, islice, zip_longest
 
 from dsh.spill_policy.preview._content import Content
-from dsh.spill_policy.preview._kinds.crashes import has_crash
+from dsh.spill_policy.preview._failures import Genre, genre_of
+from dsh.spill_policy.preview._kinds.crashes import failure_lines, has_crash, is_generated
 from dsh.spill_policy.preview._kinds.document.page import is_html
 from dsh.spill_policy.preview._kinds.plain import Parsed, Plain, opening
 from dsh.spill_policy.preview._kinds.tree import tagged
 from dsh.spill_policy.preview._kinds.tree.failures import failures_in
-from dsh.spill_policy.preview._kinds.tree.indented import IndentedTree, form_of
+from dsh.spill_policy.preview._kinds.tree.indented import IndentedTree, form_of, is_indented
 from dsh.spill_policy.preview._kinds.tree.nodes import Node, Tree
 from dsh.spill_policy.preview._pieces import Note, Piece, Quote, Reading
 from dsh.spill_policy.preview._wording import count
@@ -28,6 +29,10 @@ _MOST_ANCESTORS = 8
 _DEEPEST = 40
 _FAILURE_BYTES = 400  # one failure is offered for each this many bytes of budget
 _HEAD_SHARE = 8  # the text's own opening gets one part in this many of the budget
+
+# A sibling with one of these names explains a failure.
+_DETAILS = ("message", "msg", "detail", "stderr")
+_MOST_SIBLINGS = 20
 
 _IN_TREE = re.compile(rb"\s|- |#|\xe2\x94")
 # An accessibility snapshot is full of nameless boxes, which say nothing of what is inside.
@@ -56,6 +61,17 @@ class TreeKind:
         return _TreeReading(content, Parsed(Plain(content, 0, _MOST_BYTES), parse), form, max_bytes)
 
 
+class IndentedKind:
+    """Any other text that is indented like a tree. Code and logs may be too, so this kind is asked last."""
+
+    name = "tree"
+
+    def read(self, content: Content, max_bytes: int, /) -> Reading | None:
+        if not is_indented(opening(content)) or genre_of(content) is Genre.DOCUMENT:
+            return None
+        return _TreeReading(content, Parsed(Plain(content, 0, _MOST_BYTES), IndentedTree), "tree", max_bytes)
+
+
 class _TreeReading(Reading):
     unit = "node"
 
@@ -63,11 +79,10 @@ class _TreeReading(Reading):
         super().__init__(content)
         self._parsed = parsed
         head = Quote(0, content.cut_near(max_bytes // _HEAD_SHARE))
-        self._pieces = [
-            *self._failures(form == "XML", max_bytes),
-            head,
-            *_outline(parsed.first, form, max_bytes),
-        ]
+        failures: list[Piece] = [*self._failures(form == "XML", max_bytes)]
+        if not failures and is_generated(content):
+            failures += failure_lines(content)
+        self._pieces = [*failures, head, *_outline(parsed.first, form, max_bytes)]
 
     def around(self, offset: int) -> Sequence[Piece]:
         tree, path = self._path(offset)
@@ -98,16 +113,21 @@ class _TreeReading(Reading):
         in_turn = (offset for offset in chain(*zip_longest(*causes)) if offset is not None)
         for offset in islice(in_turn, max(max_bytes // _FAILURE_BYTES, 1)):
             tree, path = self._path(offset)
-            if tree and path:
-                *above, node = path
-                named = [] if is_xml else [each for each in above if tree.name(each)][-1:]
-                under = title
-                for depth, each in enumerate([*(named or above[-1:]), node]):
-                    text = (
-                        f"{' ' * depth}{tree.plain.place(each.start)} {tree.label(each, inside=each is node)}"
-                    )
-                    under = Note(text, tree.plain.stored(each.start), under=under, urgent=True)
-                yield under
+            if not tree or not path:
+                continue
+            *above, node = path
+            named = [] if is_xml else [each for each in above if tree.name(each)]
+            owner = title
+            for each in (named or above)[-1:]:
+                owner = _failure_note(tree, each, tree.label(each, inside=False), title)
+            siblings = tree.children(above[-1])[:_MOST_SIBLINGS] if above else []
+            details = [each for each in siblings if each != node and _key(tree, each).lower() in _DETAILS]
+            yield from (_failure_note(tree, each, tree.label(each), owner) for each in (node, *details[:1]))
+
+
+def _failure_note(tree: Tree, node: Node, text: str, under: Note) -> Note:
+    text = f"{' ' * (under.under is not None)}{tree.plain.place(node.start)} {text}"
+    return Note(text, tree.plain.stored(node.start), under=under, urgent=True)
 
 
 def _outline(tree: Tree, form: str, max_bytes: int) -> Iterator[Note]:

@@ -11,9 +11,11 @@ _MOST_JUDGED = 2000
 _LEAST_JUDGED = 4  # for each word in each block, however many were judged before
 _BEFORE, _AFTER = 60, 200
 
-_WORDS = tuple(map(re.compile, (rb"fail", rb"error", rb"fatal", rb"backoff", rb"- alert")))
+_WORDS = tuple(
+    map(re.compile, (rb"fail", rb"error", rb"fatal", rb"severe", rb"critical", rb"backoff", rb"- alert"))
+)
 _STATE = rb"\b(?:status|state|phase|result|outcome|conclusion|level|severity|reason)"
-_FAILED = rb"(?:fail(?:ed|ure)?|\w*error|fatal|\w*backoff)"
+_FAILED = rb"(?:fail(?:ed|ure)?|\w*error|fatal|severe|critical|\w*backoff)"
 _NOTHING = rb"(?:false|null|none|no|0)\b"
 # These match lower case, and must match over one of the words.
 _ELEMENT = re.compile(

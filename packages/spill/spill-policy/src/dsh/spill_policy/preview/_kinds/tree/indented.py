@@ -4,7 +4,7 @@ A node is a line with the deeper lines that follow it. Its children are found on
 """
 
 import re
-from itertools import islice
+from itertools import islice, pairwise
 
 from dsh.spill_policy.preview._kinds.plain import Plain, label
 from dsh.spill_policy.preview._kinds.tree.nodes import LABEL_BYTES, Node, Tree
@@ -67,12 +67,20 @@ def form_of(opening: bytes) -> str | None:
     return "YAML" if keys > 3 * strays else None
 
 
+def is_indented(opening: bytes) -> bool:
+    """Tell whether most opening lines are indented, to three depths or more, and always by one step."""
+    lines = [line for line in opening.split(b"\n", _SAMPLE_LINES)[:-1] if line.strip()]
+    indents = [len(line) - len(line.lstrip()) for line in lines]
+    steps = {below - above for above, below in pairwise(indents) if below > above}
+    return indents.count(0) * 3 < len(indents) and len(set(indents)) > 2 and len(steps) == 1
+
+
 class IndentedTree(Tree):
     def __init__(self, plain: Plain) -> None:
         super().__init__(plain)
-        self._data = plain.data
+        self._data = plain.data.replace(b"\t", b" ")
         if _BRANCH.search(plain.data, 0, _NAME_REACH):
-            self._data = _DRAWING.sub(lambda drawing: b" " * len(drawing[0]), plain.data)
+            self._data = _DRAWING.sub(lambda drawing: b" " * len(drawing[0]), self._data)
         self._children: dict[Node, list[Node]] = {}
         self._bytes_left, self._nodes_left = _MOST_PASSES * len(plain.data), _MOST_NODES
         self._cut: Node | None = None
