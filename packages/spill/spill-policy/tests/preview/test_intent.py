@@ -43,7 +43,6 @@ def hidden(needle, sentences=600, end="\n"):
         ("how many headers?", "See _MAXHEADERS."),
         ("Wo liegt KÖLN?", "Die Stadt köln liegt am Rhein."),
         ("Köln", json.dumps("Es war\nKöln")),
-        ("lamp", "One \x1b[01;34mlamp is lit."),
         ("zebra", json.dumps("one\nzebra")),
         ("где доставка?", "Срок доставки: два дня."),
         ("返金の期限はいつですか", "返金は購入から三十日以内に限ります。期限を過ぎると無効です。"),
@@ -54,8 +53,8 @@ def hidden(needle, sentences=600, end="\n"):
 @pytest.mark.parametrize("sentences", [600, 6000])
 def test_the_intents_words_are_found_however_they_are_written(intent, needle, sentences):
     text = hidden(needle, sentences)
-    assert needle.rpartition("34m")[2] not in preview_text(text, max_bytes=1500)
-    assert needle.rpartition("34m")[2] in preview_text(text, max_bytes=1500, intent=intent)
+    assert needle not in preview_text(text, max_bytes=1500)
+    assert needle in preview_text(text, max_bytes=1500, intent=intent)
 
 
 @pytest.mark.parametrize(
@@ -63,6 +62,10 @@ def test_the_intents_words_are_found_however_they_are_written(intent, needle, se
 )
 def test_a_word_inside_another_is_no_match(intent, text):
     assert find_passages(hidden(text), intent).text == ""
+
+
+def test_a_word_starts_after_a_colour_code():
+    assert "One lamp is lit." in find_passages(hidden("One \x1b[01;34mlamp is lit."), "lamp").text
 
 
 def test_a_match_is_found_inside_one_line_of_3_mb():
