@@ -256,3 +256,18 @@ def test_a_match_in_a_long_string_is_quoted():
         {"url": "u", "page": "Filler goes on. " * 9000 + "Customs take 3 days. " + "More. " * 9000}
     )
     assert "Customs take 3 days." in preview_text(text, intent="How long do Customs take?")
+
+
+def test_an_intent_that_names_only_common_keys_changes_nothing():
+    text = json.dumps({"results": users(900)})
+    assert preview_text(text, intent="List the results with name, role and plan") == preview_text(text)
+
+
+def test_the_cursor_and_the_first_records_stay_whatever_matches():
+    records = users(900)
+    for record in records[400:600]:
+        record["name"] = f"Quillon {record['id']}"
+    shown = preview_text(json.dumps({"next": {"cursor": "c4F0"}, "users": records}), intent="Find Quillon")
+    assert '.next: {"cursor":"c4F0"}' in shown
+    assert '\n3: 3,"Zoë 山田 3"' in shown
+    assert shown.count("Quillon") > 20

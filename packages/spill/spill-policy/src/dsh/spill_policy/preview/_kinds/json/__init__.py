@@ -6,6 +6,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -65,7 +66,11 @@ class _JsonReading(Reading):
         urgent = list(first_pieces(failures, max_bytes // 3))
         shown = {wording.path_in(piece.text) for piece in urgent if isinstance(piece, Note)}
         summary = Summary(max_bytes, prose, shown).notes(value, title)
-        super().__init__(content, chain(urgent, first_pieces(others, max_bytes // 8), summary, others))
+        # An intent is often loose, so the cursors and the first records are shown whatever matches it.
+        first = chain(first_pieces(others, max_bytes // 8), first_pieces(summary, max_bytes // 4))
+        super().__init__(
+            content, chain(urgent, (replace(each, urgent=True) for each in first), summary, others)
+        )
 
     def around(self, offset: int) -> Sequence[Piece]:
         root = self._document.root

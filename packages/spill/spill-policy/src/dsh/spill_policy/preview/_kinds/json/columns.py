@@ -77,9 +77,9 @@ def columns_of(records: list[Any], prose: int) -> tuple[list[Column], list[tuple
         elif path:
             column = _column(path, values, examples, prose)
             # One value under two keys is shown once.
-            if not column.is_constant and examples in seen:
-                column.worth /= 10
-            seen.append(examples)
+            if column.counts is None and values in seen:
+                column.worth = 0
+            seen.append(values)
             columns.append(column)
     return columns, rare
 

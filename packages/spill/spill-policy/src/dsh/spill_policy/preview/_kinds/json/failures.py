@@ -20,7 +20,6 @@ from dsh.spill_policy.text import clip_head, decode
 _MOST_SHOWN = 8
 _MOST_FOUND = 2000
 _MOST_TRIED = 20_000
-_RECORD_BYTES = 240
 _EXCERPT_BYTES = 600
 _NEIGHBOURS = (-1, -2, -3, 1)
 _USUAL_BYTES = 16 * 1024
@@ -58,7 +57,7 @@ def failed_records(document: Document, records: Records, title: Note) -> Iterato
     shown: set[int] = set()
     for offset, _, _ in best[:_MOST_SHOWN]:
         for place in (offset, *_unusual_neighbours(document, offset)):
-            piece = next(iter(records.around(place, _RECORD_BYTES)), None)
+            piece = next(iter(records.around(place, in_any_key=True)), None)
             if piece is None and place == offset:
                 # It lies past the limit on work.
                 yield Quote(

@@ -20,14 +20,14 @@ from dsh.spill_policy.preview._pieces import Note, Piece, Quote, Reading
 from dsh.spill_policy.preview._wording import CUT
 from dsh.spill_policy.text import decode
 
-RECORD_BYTES = 400
-"""About how much of a record is shown at first."""
-
+_RECORD_BYTES, _REST_BYTES = 240, 500  # how much of a record is shown at first, and how much more may be
 _SMALL = 3000  # a larger value is not one record, if it has others inside
 _LONG_TEXT = 8192  # a longer string is read in passages, as a text of its own
 _PROSE = 160
 _FOCUS_PROSE = 400
 _MOST_FIELDS = 80
+_FEW_USES = 4
+_LEAST_WORTH = 0.1
 _IDENTITY_BYTES = 140
 
 
@@ -44,13 +44,16 @@ def show_record(record: Any, focus: Path, size: int, excerpt: str = "") -> tuple
         # The focus may lie inside one of the fields, or hold some.
         fields = [field for field in fields if field.path[: len(focus)] != focus[: len(field.path)]]
     rest, room = [], max(size - sum(field.size for field in first), _IDENTITY_BYTES)
+    is_small = sum(field.size for field in fields) <= room
     for field in fields:
-        if field.size <= room or (field.worth >= IDENTIFYING and room > 0):
+        if (field.size <= room and (is_small or field.worth > _LEAST_WORTH)) or (
+            field.worth >= IDENTIFYING and room > 0
+        ):
             first.append(field)
             room -= field.size
         else:
             rest.append(field)
-    return show(record, first), show(record, next(in_groups(rest, size))) if rest else ""
+    return show(record, first), show(record, next(in_groups(rest, _REST_BYTES))) if rest else ""
 
 
 def _follow(value: Any, path: Path) -> tuple[Path, Any]:
@@ -70,12 +73,15 @@ class Records:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._content = document.content
+        self._are_common: dict[bytes, bool] = {}
         self._owners: dict[int, Note | None] = {}
 
-    def around(self, offset: int, size: int = RECORD_BYTES) -> Sequence[Piece]:
+    def around(self, offset: int, *, in_any_key: bool = False) -> Sequence[Piece]:
         """Return the record that holds `offset`, and then perhaps more of its fields."""
         trail = self._document.trail(offset)
         if len(trail) < 2 or trail[-1].large:
+            return []
+        if offset < trail[-1].value_start and not in_any_key and self._is_schema(trail):
             return []
         leaf, depth = trail[-1], self._record_depth(trail)
         is_string = not self._is_container(leaf)
@@ -84,13 +90,25 @@ class Records:
         record = trail[depth]
         excerpt = self._excerpt(leaf, offset) if is_string else ""
         focus = tuple(member.step for member in trail[depth + 1 :])
-        first, rest = show_record(self._document.load(record), focus, size, excerpt)
+        first, rest = show_record(self._document.load(record), focus, _RECORD_BYTES, excerpt)
         note = Note(
             self._line(trail[: depth + 1], first), record.start, record.end, under=self._owner(trail[:depth])
         )
         if not rest:
             return [note]
         return [note, Note(self._line(trail[: depth + 1], rest), record.end, record.end, under=note)]
+
+    def _is_schema(self, trail: list[Member]) -> bool:
+        """Tell whether a trail's last key picks out no record: it names a list, or many records have it."""
+        leaf = trail[-1]
+        if leaf.end - leaf.start > _SMALL and self._content.read(leaf.value_start, 1) == b"[":
+            return True
+        key = self._content.read(leaf.start, leaf.value_start - leaf.start)
+        if key not in self._are_common:
+            self._are_common[key] = (
+                self._content.read(max(leaf.start - WINDOW, 0), 2 * WINDOW).count(key) > _FEW_USES
+            )
+        return self._are_common[key] and any(isinstance(member.step, int) for member in trail[1:])
 
     def _record_depth(self, trail: list[Member]) -> int:
         """Choose the outermost small value, or else the innermost item of a list, or else the field alone."""

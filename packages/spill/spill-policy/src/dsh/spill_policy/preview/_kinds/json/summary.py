@@ -112,7 +112,7 @@ class Summary:
         are_records = 2 * sum(isinstance(item, dict) for item in items[:20]) > len(items[:20])
         noun = "key" if isinstance(value, dict) else "record" if are_records else "item"
         text = wording.heading(jq_path(path), size_of(value), noun, getattr(value, "exact", True))
-        heading = Note(text, under=under)
+        heading = Note(text, under=under, urgent=True)
         if not any(isinstance(step, int) for step in path):
             self._offer(_HEADING, heading)
         steps = islice(value, len(items)) if isinstance(value, dict) else range(len(items))
