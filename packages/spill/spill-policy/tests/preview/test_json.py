@@ -271,3 +271,10 @@ def test_the_cursor_and_the_first_records_stay_whatever_matches():
     assert '.next: {"cursor":"c4F0"}' in shown
     assert '\n3: 3,"Zoë 山田 3"' in shown
     assert shown.count("Quillon") > 20
+
+
+def test_json_that_is_nearly_all_base64_is_still_json(preview):
+    data = base64.b64encode(random.Random(1).randbytes(90_000)).decode()
+    assert '"data":<120000 bytes of encoded data>,"pages":3}' in preview(
+        json.dumps({"data": data, "pages": 3})
+    )

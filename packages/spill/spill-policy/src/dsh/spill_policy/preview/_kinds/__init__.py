@@ -12,8 +12,8 @@ from dsh.spill_policy.preview._kinds.tree import IndentedKind, TreeKind
 from dsh.spill_policy.preview._pieces import Kind
 
 KINDS: tuple[Kind, ...] = (
-    BinaryKind(),
     JsonKind(),
+    BinaryKind(),
     DiffKind(),
     ListingKind(),
     TableKind(),
