@@ -24,6 +24,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from benchlib import (
     CALL,
@@ -82,10 +83,12 @@ class Bench:
             self._locators[name] = (await self.store.save_text(request(texts[name]()))).locator
         return self._locators[name]
 
-    def call(self, tool: str, text: str, **arguments: object) -> Action:
+    def call(self, tool: str, text: str, seconds: float = 10, **arguments: object) -> Action:
         async def action() -> str:
             locator = self._locators.get(text) or await self.saved(text)
-            return await SpillTools(self.store).call(f"spill_{tool}", {"locator": locator, **arguments})
+            return await SpillTools(self.store, max_seconds=seconds).call(
+                f"spill_{tool}", {"locator": locator, **arguments}
+            )
 
         return action
 
@@ -93,10 +96,10 @@ class Bench:
         log, plain, coloured = await self.saved("100 MB"), "50 MB", "50 MB coloured, CRLF"
         lines = str(self.log.count("INFO"))
 
-        def beside(command: str, **arguments: object) -> tuple[Action, Action]:
-            return self.call("grep", "100 MB", **arguments), shell(f"rg --no-config {command}", log)
+        def beside(command: str, **arguments: Any) -> tuple[Action, Action]:
+            return self.call("grep", "100 MB", 60, **arguments), shell(f"rg --no-config {command}", log)
 
-        def colours(**arguments: object) -> tuple[Action, Action]:
+        def colours(**arguments: Any) -> tuple[Action, Action]:
             return self.call("grep", coloured, **arguments), self.call("grep", plain, **arguments)
 
         tallied = f"-o -r '$1' '{TALLY}' {{}} | sort | uniq -c"
@@ -162,8 +165,8 @@ class Bench:
         )
 
     async def memory(self) -> None:
-        rare = {"pattern": RARE, "ignore_case": True}
-        calls: list[tuple[str, str, str, dict[str, object]]] = [
+        rare: dict[str, Any] = {"pattern": RARE, "ignore_case": True}
+        calls: list[tuple[str, str, str, dict[str, Any]]] = [
             ("read at 90%", "read", "100 MB", {"byte": len(self.log) * 9 // 10}),
             ("search, rare hits", "grep", "100 MB", rare),
             ("search, rare hits", "grep", "50 MB in one line", rare),

@@ -92,9 +92,9 @@ class Entry:
         """The count for the last search that overflowed a page, by the hash of its arguments."""
         self.weight = info.bytes // STRIDE + _ENTRY_MARKS
 
-    def count_lines(self, start: int, data: bytes) -> None:
-        """Extend the index with `data`, which is at offset `start`, if the index ends inside it."""
-        stop = start + len(data)
+    def count_lines(self, start: int, data: bytes, stop: int | None = None) -> None:
+        """Extend the index with `data`, which is at offset `start`, up to `stop`, if it ends inside that."""
+        stop = start + len(data) if stop is None else stop
         if stop < self.info.bytes:
             stop -= stop % STRIDE
         with _LOCK:
@@ -202,8 +202,7 @@ class Artifact:
         return cast(BinaryIO, file)
 
     def hold(self, start: int, data: bytes) -> None:
-        """Count the lines of a block that a scan has fetched, and keep it for `read`."""
-        self.entry.count_lines(start, data)
+        """Keep a block that a scan has fetched, for `read`."""
         self._block = (start, data)
 
     async def read(self, start: int, end: int) -> bytes:
@@ -245,6 +244,7 @@ class Artifact:
         end = min(end + -end % STRIDE, self.size)
         async with aclosing(self.blocks(self.index.end.offset, end)) as blocks:
             async for start, data in blocks:
+                self.entry.count_lines(start, data)
                 self.hold(start, data)
                 if line is not None and self.index.end.line >= line:
                     return

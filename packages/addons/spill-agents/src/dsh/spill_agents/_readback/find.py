@@ -5,13 +5,16 @@ otherwise in a temporary file.
 """
 
 from io import BytesIO
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from dsh.spill import SpillError
 from dsh.spill.bridge import run_blocking
 from dsh.spill_agents._readback import wording
 from dsh.spill_agents._readback.artifact import BLOCK, Artifact
 from dsh.spill_agents._readback.page import MAX_NUMBER, Answer, Page, Value, size_of
+
+if TYPE_CHECKING:
+    from dsh.spill_policy.preview import Passages
 
 _ANSWER_BYTES = 4096
 # With a longer question, the next call repeats neither it nor the locator, to leave room for passages.
@@ -20,9 +23,6 @@ _REPEATED_BYTES = 200
 
 async def find(artifact: Artifact, page: Page, *, question: str, skip: int) -> Answer:
     """Answer with the passages that best match `question`, less the first `skip`."""
-    # The previews take a while to load, and the other tools have no need of them.
-    from dsh.spill_policy.preview import find_passages
-
     if not question.strip():
         raise SpillError(wording.EMPTY_QUESTION)
     skip = max(skip, 0)
@@ -38,11 +38,18 @@ async def find(artifact: Artifact, page: Page, *, question: str, skip: int) -> A
     longest = footer(MAX_NUMBER)
     room = min(page.room_with(longest), max(_ANSWER_BYTES - size_of(longest) - 2, _ANSWER_BYTES // 2))
     source = await page.once(lambda: _copy(artifact))
-    found = await run_blocking(find_passages, source, question, max_bytes=room, skip=skip)
+    found = await run_blocking(_rank, source, question, room, skip)
     if not found.text:
         return Answer(wording.footer(wording.NO_MORE_PASSAGES if skip else wording.NO_PASSAGE), 1)
     last = footer(skip + found.shown) if found.more else wording.footer(wording.NO_MORE_PASSAGES)
     return page.answer([found.text.removesuffix("\n")], last)
+
+
+def _rank(source: BinaryIO, question: str, max_bytes: int, skip: int) -> "Passages":
+    # The previews take a while to load, and the other tools have no need of them.
+    from dsh.spill_policy.preview import find_passages
+
+    return find_passages(source, question, max_bytes=max_bytes, skip=skip)
 
 
 async def _copy(artifact: Artifact) -> BinaryIO:

@@ -17,10 +17,13 @@ from dsh.spill_agents._readback.grep.worker import Worker
 
 
 class Progress:
-    """One pass over an artifact from offset `start`."""
+    """One pass over an artifact from offset `start`. Pass `numbered` if line numbers will be asked for."""
 
-    def __init__(self, artifact: Artifact, pattern: Pattern, start: int, deadline: float) -> None:
+    def __init__(
+        self, artifact: Artifact, pattern: Pattern, start: int, deadline: float, *, numbered: bool
+    ) -> None:
         self._artifact, self._pattern, self._deadline = artifact, pattern, deadline
+        self._numbered = numbered
         self.offset = start
         """All matches that start before this have been yielded."""
         self.caveat = ""
@@ -33,7 +36,7 @@ class Progress:
         """Yield what is found in each step, which may take several scans, or `None` if it was ruled out."""
         async with (
             Worker(self._pattern) as worker,
-            aclosing(walk(self._artifact, self._pattern, self.offset)) as steps,
+            aclosing(walk(self._artifact, self._pattern, self.offset, numbered=self._numbered)) as steps,
         ):
             async for step in steps:
                 self.caveat = step.caveat or self.caveat
@@ -68,20 +71,21 @@ class Count(NamedTuple):
 
 async def count(artifact: Artifact, pattern: Pattern, start: int, deadline: float, *, invert: bool) -> Count:
     """Count the lines from offset `start` on that match, or that do not."""
-    lines = repeats = last_matched = 0
-    progress = Progress(artifact, pattern, start, deadline)
+    lines = repeats = 0
+    # Where the last match ended, if that was inside a long line, which can match again in a later step.
+    inside: int | None = None
+    progress = Progress(artifact, pattern, start, deadline, numbered=invert)
     async with aclosing(progress.scans()) as scans:
         async for step, found in scans:
-            if found and 1 in found.flags:
-                first = await artifact.line_at(step.start) + found.line
-                # A long line can match in several steps.
-                again = found.flags[0] if first == last_matched else 0
+            if found and found.flags:
+                again = found.flags[0] if inside is not None and inside >= step.line_start else 0
                 lines += found.flags.count(1) - again
                 repeats += found.repeats + again
-                last_matched = first + found.flags.rindex(1)
+                inside = found.cursor if found.in_line else None
     if invert:
         before = await artifact.line_at(start) - 1 if start else 0
-        lines, repeats = max(await progress.lines_passed(), last_matched) - before - lines, 0
+        passed = max(await progress.lines_passed(), await artifact.line_at(inside - 1) if inside else 0)
+        lines, repeats = passed - before - lines, 0
     return Count(lines, repeats, None if progress.complete else progress.offset, progress.caveat)
 
 

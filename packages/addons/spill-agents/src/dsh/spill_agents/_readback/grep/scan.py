@@ -25,6 +25,8 @@ _NEWLINE_TO_ZERO = bytes.maketrans(b"\n", b"\0")
 class Found(NamedTuple):
     cursor: int
     """The stored offset from which the scan goes on."""
+    in_line: bool
+    """Whether `cursor` is inside the last line that matched."""
     done: bool
     """False if the time ran out before the end of the step."""
     line: int
@@ -49,7 +51,15 @@ def scan(pattern: Pattern, step: Step, cursor: int, seconds: float) -> Found:
     else:
         at, done, flags, repeats = _mark_lines(matcher, start, end, deadline)
     cursor = matcher.visible.stored_end(at) if at > start else cursor
-    return Found(cursor, done, count_newlines(matcher.text, 0, start), flags, repeats, values)
+    return Found(
+        cursor,
+        matcher.text[at - 1 : at] != b"\n",
+        done,
+        count_newlines(matcher.text, 0, start),
+        flags,
+        repeats,
+        values,
+    )
 
 
 def _tally(

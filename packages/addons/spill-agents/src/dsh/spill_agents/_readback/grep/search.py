@@ -111,7 +111,7 @@ async def _list_matches(artifact: Artifact, search: Search, cursor: int, deadlin
         return Block(search, matcher).hits(step.own, cursor, deadline)
 
     found, last_line = _Listing(search.room), 0
-    async with aclosing(walk(artifact, search.pattern, cursor)) as steps:
+    async with aclosing(walk(artifact, search.pattern, cursor, numbered=True)) as steps:
         async for step in steps:
             hits, done = await run_blocking(hits_in, step, cursor) if step.own else ([], True)
             first_line = await artifact.line_at(step.start) if hits else 0
@@ -132,7 +132,10 @@ async def _list_matches(artifact: Artifact, search: Search, cursor: int, deadlin
 
 
 async def _list_unmatched(artifact: Artifact, search: Search, start: int, deadline: float) -> _Listing:
-    found, progress = _Listing(search.room), Progress(artifact, search.pattern, start, deadline)
+    found, progress = (
+        _Listing(search.room),
+        Progress(artifact, search.pattern, start, deadline, numbered=True),
+    )
     async with aclosing(unmatched_lines(artifact, progress)) as lines:
         async for line in lines:
             offset = await artifact.offset_of(line, ahead=NEAR)

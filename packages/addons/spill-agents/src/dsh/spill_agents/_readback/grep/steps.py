@@ -1,4 +1,4 @@
-"""Walks an artifact in steps. Blocks are fetched ahead, and their lines are counted on the way.
+"""Walks an artifact in steps. Blocks are fetched ahead, and text that cannot match is skipped.
 
 A step owns a range of offsets, where its matches may start, and sees a margin of its neighbours.
 """
@@ -33,12 +33,17 @@ class Step(NamedTuple):
     """The bytes at the `own` offsets, with margins."""
     last: bool
     """Whether `data` reaches the end of the artifact."""
+    line_start: int
+    """The offset of the line that holds the first `own` offset, as far back as the walk has seen."""
     caveat: str
     """What the model must be told if a match may have been missed."""
 
 
-async def walk(artifact: Artifact, pattern: Pattern, first: int) -> AsyncGenerator[Step, None]:
-    """Yield the steps from offset `first` to the end."""
+async def walk(
+    artifact: Artifact, pattern: Pattern, first: int, *, numbered: bool
+) -> AsyncGenerator[Step, None]:
+    """Yield the steps from offset `first` to the end. If they will be `numbered`, count lines on the way."""
+    line_start = first
     affordable = max(_WORK // pattern.size, _MARGIN)
     size = min(_STEP, affordable)
     reach = min(_REACH, affordable) if pattern.unbounded else _MARGIN
@@ -50,13 +55,21 @@ async def walk(artifact: Artifact, pattern: Pattern, first: int) -> AsyncGenerat
                 end = min(at + size, block.stop) - base
                 line_end = data.find(b"\n", end - 1, end + reach) + 1 or min(end + reach, len(data))
                 cuts_a_line = line_end == end + reach < artifact.size - base
+                if numbered:
+                    # A step at a time, so that the next passes find its bytes in the processor's cache.
+                    artifact.entry.count_lines(base, data, base + line_end)
                 # Ruling a step out takes less than handing it to a thread would.
                 lines = pattern.prefilter.narrow(data, at - base, line_end)
                 own = range(base + lines.start, base + min(lines.stop, end))
                 start = _margin_before(own.start)
                 seen = data[start - base : max(lines.stop, own.stop - base + _MARGIN)] if own else b""
                 caveat = wording.reach_tip(reach) if cuts_a_line and pattern.unbounded else ""
-                yield Step(own, base + end, start, seen, start + len(seen) == artifact.size, caveat)
+                last = start + len(seen) == artifact.size
+                yield Step(
+                    own, base + end, start, seen, last, own.start if own.start > at else line_start, caveat
+                )
+                if (newline := data.rfind(b"\n", at - base, end)) >= 0:
+                    line_start = base + newline + 1
 
 
 async def prepare(artifact: Artifact, first: int) -> None:

@@ -53,7 +53,7 @@ async def tally(
     """Answer with the distinct matches from offset `start` on, most frequent first, less the first `skip`."""
 
     async def run() -> tuple[Tally, Progress]:
-        totals, progress = Tally(), Progress(artifact, pattern, start, deadline)
+        totals, progress = Tally(), Progress(artifact, pattern, start, deadline, numbered=False)
         async with aclosing(progress.scans()) as scans:
             async for _, found in scans:
                 if found and found.values:
