@@ -22,8 +22,9 @@ _SEARCHED_BYTES = 64 * 2**20  # the passes over a large text cover this much in 
 _LEAST_PASSES = 6  # ... but there are at least this many
 _SAMPLES, _SAMPLE_BYTES = 32, 2048
 _REGIONS, _REGION_BYTES = 48, 4096
-_HITS_IN_SMALL = 1024  # for each term
-_HITS_IN_LARGE = 16_000  # for all terms together
+_HITS_OF_A_TERM = 1024
+_HITS_IN_SMALL, _HITS_IN_LARGE = 6000, 8000  # for all terms together
+_HITS_IN_SAMPLE = 32
 _OVERLAP = 128
 
 # These see the text in its own case.
@@ -56,9 +57,14 @@ def search(content: Content, terms: Sequence[Term]) -> Found:
     if content.size > _SMALL:
         return _search_large(content, terms)
     text = _Text(0, content.read(0, content.size))
-    found = Found([], {})
-    for term in terms:
-        hits, searched = text.find(term, _HITS_IN_SMALL)
+    found, left = Found([], {}), _HITS_IN_SMALL
+    counts = {term: text.count(term) for term in terms}
+    # The rarest go first, so the terms that the limit on work leaves out are those that tell the least.
+    for term in sorted(terms, key=counts.__getitem__):
+        left -= min(counts[term], _HITS_OF_A_TERM)
+        hits, searched = (
+            text.find(term, _HITS_OF_A_TERM) if counts[term] and left >= 0 else ([], content.size)
+        )
         found.hits.extend(hits)
         found.rarity[term] = rarity(_cells(hits) * content.size / max(searched, 1), content.size)
     return found
@@ -74,7 +80,7 @@ def _search_large(content: Content, terms: Sequence[Term]) -> Found:
     sample = _Text(0, b"\n".join(content.read(start, _SAMPLE_BYTES) for start in starts))
     cells: dict[Term, float] = {}
     for term in terms:
-        hits, searched = sample.find(term, CELL)
+        hits, searched = sample.find(term, _HITS_IN_SAMPLE)
         cells[term] = _cells(hits) * content.size / max(searched, 1)
 
     def promise(term: Term) -> float:
@@ -105,7 +111,10 @@ def _search_large(content: Content, terms: Sequence[Term]) -> Found:
     rarities = {term: rarity(cells[term] or unseen, content.size) for term in terms}
 
     found = {hit for hits in everywhere.values() for hit in hits}
+    most = len(found) + _HITS_IN_SMALL
     for start in _best_regions(found, rarities):
+        if len(found) > most:
+            break
         start = max(start - _REGION_BYTES // 4, 0)
         text = _Text(start, content.read(start, _REGION_BYTES * 3 // 2))
         found.update(hit for term in terms for hit in text.find(term, _REGION_BYTES // CELL * 2)[0])
@@ -118,7 +127,7 @@ def _best_regions(hits: Iterable[Hit], rarities: dict[Term, float]) -> list[int]
         # Whole numbers add up the same in any order.
         scores[region] += int(term.weight * rarities[term] * 1000)
     best = nlargest(_REGIONS, scores, key=lambda region: (scores[region], -region))
-    return [region * _REGION_BYTES for region in sorted(best)]
+    return [region * _REGION_BYTES for region in best]
 
 
 def _cells(hits: list[Hit]) -> int:
@@ -134,6 +143,10 @@ class _Text:
         self._offset, self._lower = offset, data.lower()
         self._first, self._last = first, len(data) if last is None else last
 
+    def count(self, term: Term) -> int:
+        """Return how often a term's bytes occur, inside other words too."""
+        return sum(map(self._lower.count, term.spellings(self.has_escapes)))
+
     def find(self, term: Term, most: int) -> tuple[list[Hit], int]:
         """Return up to `most` hits of each spelling, and how many bytes were searched to get them."""
         data, find, offset, last = self.data, self._lower.find, self._offset, self._last
@@ -145,7 +158,7 @@ class _Text:
             ending = _SHORT_STEM_END
         # A long word may also be the end of one that runs two together, such as `MAXHEADERS`.
         may_end_word = term.form is Form.STEM and len(term.text) >= _LONG_STEM
-        for spelling in sorted(term.spellings(self.has_escapes)):
+        for spelling in term.spellings(self.has_escapes):
             size, at, left = len(spelling), self._first - 1, 4 * most
             while 0 <= (at := find(spelling, at + 1)) < last:
                 if is_anywhere:

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 from itertools import pairwise
 from math import log
 
@@ -30,7 +31,7 @@ class Form(Enum):
     """Characters of a script without spaces, or a hash, which is often shortened."""
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Term:
     text: str
     form: Form
@@ -38,13 +39,18 @@ class Term:
     is_name: bool = False
     """Whether it is written as a name, an id or a number, which seldom matches by chance."""
 
-    def spellings(self, escaped: bool) -> set[bytes]:
+    def spellings(self, escaped: bool) -> list[bytes]:
         """Return its bytes, with ASCII in lower case. With `escaped`, also as JSON escapes them."""
-        texts = {self.text, self.text.replace("_", ""), self.text.replace("_", "-")}
+        return self._spellings[escaped]
+
+    @cached_property
+    def _spellings(self) -> list[list[bytes]]:
+        plain = {self.text, self.text.replace("_", ""), self.text.replace("_", "-")}
+        escaped = set()
         if not self.text.isascii():
-            texts |= {self.text.capitalize(), self.text.upper()}
-            texts |= {json.dumps(text)[1:-1] for text in texts if escaped}
-        return {encode(text).lower() for text in texts}
+            plain |= {self.text.capitalize(), self.text.upper()}
+            escaped = {json.dumps(text)[1:-1] for text in plain}
+        return [sorted({encode(text).lower() for text in texts}) for texts in (plain, plain | escaped)]
 
 
 @dataclass
