@@ -50,3 +50,20 @@ def test_what_a_tool_wrote_around_and_among_the_data_stays(preview):
 )
 def test_text_that_can_be_read_is_not_called_binary(text, draw):
     assert draw(text).kind != "binary"
+
+
+@pytest.mark.parametrize(
+    "around",
+    [
+        '{"name": "scan.png", "data": "%s", "pages": 3}',
+        '<html><body><h1>Scan</h1><img src="data:image/png;base64,%s"><p>It has 3 pages.</p></body></html>',
+        "Key of the scan\n-----BEGIN DATA-----\n%s\n-----END DATA-----\nOK\nIt has 3 pages.\n",
+    ],
+    ids=["JSON", "HTML", "PEM"],
+)
+def test_what_stands_around_base64_is_shown(around, preview):
+    encoded = base64.b64encode(NOISE).decode()
+    shown = preview(around % encoded)
+    assert "scan" in shown.lower()
+    assert "pages" in shown
+    assert encoded[100:300] not in shown

@@ -6,6 +6,7 @@ It is judged from samples, and nearly all of them must agree, so a log that hold
 import base64
 import re
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 
 from dsh.spill_policy.preview._content import Content
 from dsh.spill_policy.preview._kinds.crashes import failure_lines
@@ -14,7 +15,6 @@ from dsh.spill_policy.text import decode, encode
 
 _SAMPLES, _SAMPLE_BYTES = 16, 1024
 _MOST_READABLE = 2
-_END_BYTES = 300
 
 # The control characters that no terminal output has.
 _CONTROLS = bytes(set(range(32)) - set(b"\a\b\t\n\v\f\r\x1b"))
@@ -22,8 +22,11 @@ _OTHERS = bytes(set(range(256)) - set(_CONTROLS))
 _BASE64 = re.compile(rb"(?:[\w+/-]*+={0,2}\r?\n)?(?:[\w+/-]{60,}+={0,2}\r?\n)*+[\w+/-]*+={0,2}\s*")
 _BASE64_START = re.compile(rb"[\w+/-]{60}")
 _MIXED_CASE = re.compile(rb"[a-z][A-Z]|AAAA")
-_READABLE = re.compile(rb"[^\0-\x08\x0e-\x1a\x1c-\x1f]*")
-_WORDS = re.compile(rb"[A-Za-z]{2}[:,]? [\w(]|</?[a-z]+>")
+_MARKUP = re.compile(rb"[{<]|\[[\"']")
+# A control character, a byte that the host could not decode, or base64.
+_UNREADABLE = re.compile(
+    rb"[\0-\x08\x0e-\x1a\x1c-\x1f]|\xef\xbf\xbd|\\(?:x|udc)[89a-f]|[\w+/=-]{60}|\A[\w+/=]{12,}\s*\Z"
+)
 
 _FORMATS = {
     b"\x7fELF": "an ELF program",
@@ -44,7 +47,8 @@ class BinaryKind:
     def read(self, content: Content, max_bytes: int, /) -> Reading | None:
         if content.read(0, 5) == b"%PDF-" or _holds_throughout(content, _is_binary):
             return _BinaryReading(content, _describe_binary(content))
-        if _holds_throughout(content, _is_base64):
+        # In JSON or a page, base64 is only one value among others.
+        if _holds_throughout(content, _is_base64) and not _MARKUP.search(content.read(0, _SAMPLE_BYTES)):
             found = _BASE64_START.search(content.read(0, _SAMPLE_BYTES))
             format_ = _format(base64.urlsafe_b64decode(found[0])) if found else ""
             return _BinaryReading(content, f"Base64, {content.size} bytes{format_}. It is not shown.")
@@ -54,7 +58,9 @@ class BinaryKind:
 class _BinaryReading(Reading):
     def __init__(self, content: Content, description: str) -> None:
         super().__init__(content)
-        failures = (quote for quote in failure_lines(content) if _is_readable(self._bytes(quote)))
+        failures = (
+            quote for quote in failure_lines(content, only_errors=True) if _is_readable(self._bytes(quote))
+        )
         self._pieces = [Note(description, urgent=True), *failures]
 
     def around(self, offset: int) -> Sequence[Piece]:
@@ -62,7 +68,7 @@ class _BinaryReading(Reading):
 
     def ends(self, max_bytes: int) -> Sequence[Quote]:
         """Keep what a tool wrote before and after the data, such as headers and an exit status."""
-        size, reach = self.content.size, min(max_bytes // 2, _END_BYTES)
+        size, reach = self.content.size, max_bytes // 2
         head = _readable_size(self.content.read(0, reach).splitlines(keepends=True))
         tail = _readable_size(self.content.read(max(size - reach, 0), reach).splitlines(keepends=True)[::-1])
         return [quote for quote in (Quote(0, head), Quote(size - tail, size)) if quote.start < quote.end]
@@ -121,18 +127,11 @@ def _starts_with(data: bytes, magic: bytes) -> bool:
     return data.startswith((magic, *decoded)) or (magic[-1] < 0x80 and data.startswith(replaced))
 
 
-def _is_readable(line: bytes) -> bool:
-    return bool(_READABLE.fullmatch(line) and _WORDS.search(line)) and "\ufffd" not in decode(line)
+def _is_readable(data: bytes) -> bool:
+    return not _UNREADABLE.search(encode(decode(data)))
 
 
 def _readable_size(lines: list[bytes]) -> int:
-    """Return the size of the lines up to the first that is neither readable nor blank."""
-    size = blank = 0
-    for line in lines:
-        if _is_readable(line):
-            size, blank = size + blank + len(line), 0
-        elif line.isspace():
-            blank += len(line)
-        else:
-            break
-    return size
+    """Return the size of the lines up to the first that is not readable, if they hold any words."""
+    data = b"".join(takewhile(_is_readable, lines))
+    return len(data) if b" " in data else 0

@@ -27,9 +27,11 @@ def is_generated(content: Content) -> bool:
     return len(set(map(cause_of, lines))) * 2 < len(lines)
 
 
-def failure_lines(content: Content) -> list[Quote]:
+def failure_lines(content: Content, *, only_errors: bool = False) -> list[Quote]:
     """Return the few lines that most surely report a failure. A mere failure word counts if it is rare."""
-    clues = [clue for clue in clues_in(content) if clue.grade.is_error or clue.count <= _RARE]
+    clues = [
+        clue for clue in clues_in(content) if clue.grade.is_error or (clue.count <= _RARE and not only_errors)
+    ]
     quotes = []
     for clue in sorted(clues, key=lambda clue: (-clue.grade.signal, clue.first))[:_MOST_LINES]:
         low = content.cut_near(clue.first - _REACH)
