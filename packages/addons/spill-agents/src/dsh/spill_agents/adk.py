@@ -6,7 +6,6 @@ request to the model, the plugin adds the read-back tools and clears old results
 """
 
 import json
-import operator
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -91,17 +90,19 @@ class SpillPlugin(BasePlugin):
         if not self._adapter.bounds_history(held_by_server=bool(llm_request.previous_interaction_id)):
             return
         session = _session(self._adapter, callback_context)
-        turns = [_responses(content) for content in llm_request.contents]
-        results = [
-            (tool_call(session, response.name or "tool", response.id, len(turn)), response)
-            for turn in turns
-            for response in turn
-        ]
-        cleared = iter(await self._adapter.bound_history(results, _Response()))
-        llm_request.contents = [
-            _with_responses(content, turn, [next(cleared) for _ in turn]) if turn else content
-            for content, turn in zip(llm_request.contents, turns, strict=True)
-        ]
+        parts, results = [], []
+        for content in llm_request.contents:
+            turn = [(part, part.function_response) for part in _parts(content) if part.function_response]
+            for part, response in turn:
+                parts.append(part)
+                results.append(
+                    (tool_call(session, response.name or "tool", response.id, len(turn)), response)
+                )
+        # ADK copies each part for the request, so that its fields can be set. The responses are shared.
+        for part, response in zip(
+            parts, await self._adapter.bound_history(results, _Response()), strict=True
+        ):
+            part.function_response = response
 
     async def _bound(self, context: ReadonlyContext, content: Content, *, final: bool) -> Content:
         responses = _responses(content)
@@ -120,7 +121,7 @@ class SpillPlugin(BasePlugin):
                     is_error=_failed(value),
                     conversation=Conversation(events, _describe, _text(context.user_content)),
                 )
-        return _with_responses(content, _responses(content), responses)
+        return _with_responses(content, responses)
 
 
 class _Answer(str):
@@ -186,11 +187,11 @@ def _responses(content: Content) -> list[FunctionResponse]:
     return [part.function_response for part in _parts(content) if part.function_response]
 
 
-def _with_responses(content: Content, old: list[FunctionResponse], new: list[FunctionResponse]) -> Content:
-    """Return `content` itself if its responses are unchanged, or else a copy that holds the new ones."""
-    if all(map(operator.is_, old, new)):
+def _with_responses(content: Content, responses: Sequence[FunctionResponse]) -> Content:
+    """Return `content` itself if these are its responses, or else a copy that holds them."""
+    if all(new is old for new, old in zip(responses, _responses(content), strict=True)):
         return content
-    pending = iter(new)
+    pending = iter(responses)
     parts = [
         part.model_copy(update={"function_response": next(pending)}) if part.function_response else part
         for part in _parts(content)

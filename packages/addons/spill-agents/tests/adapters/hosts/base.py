@@ -41,7 +41,7 @@ class Seen:
         return Path(locator).read_bytes().decode()
 
 
-@dataclass
+@dataclass(repr=False)  # LangChain prints the model's fields at each request.
 class Script:
     """Plays the model, and records what it is sent.
 
