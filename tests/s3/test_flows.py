@@ -18,6 +18,7 @@ from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 
 from dsh.spill import SpillError
+from dsh.spill.bridge import run_sync
 from dsh.spill_agents import SpillTools
 from dsh.spill_agents.langchain import SpillMiddleware
 from dsh.spill_agents.pydantic_ai import SpillCapability
@@ -189,3 +190,12 @@ def test_upkeep_commands_refuse_an_s3_store(url, name):
     refused = command(name, "--store", url)
     assert refused.returncode == 2
     assert "local stores only" in refused.stderr
+
+
+def test_old_results_are_cleared_to_the_bucket_and_keep_their_notes(store):
+    policy = SpillPolicy(store, max_history_bytes=10_000)
+    results = [(CALL, LOG[start : start + 3_000]) for start in range(0, 24_000, 3_000)]
+    first, second = policy.bound_history_sync(results[:4]), policy.bound_history_sync(results)
+    assert len("".join(second).encode()) <= 10_000
+    assert second[0] == first[0]
+    assert run_sync(store.read_range(locator_in(second[0]), 0, 10_000)).decode() == results[0][1]

@@ -168,7 +168,8 @@ class History:
         excess = self._total - self._budget // 2
         waiting = filter(self._worth_clearing, self._old)
         while excess > 0 and archive.failures_in_a_row < _AT_ONCE:
-            batch, expected = [], 0
+            batch: list[_Old] = []
+            expected = 0
             while expected < excess and len(batch) < _AT_ONCE and (old := next(waiting, None)):
                 batch.append(old)
                 expected += self._note(old, archive.saved.get(old.key))[1]

@@ -42,14 +42,14 @@ def run_blocking(function: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwa
 
 def _submit(queue: JobQueue, function: Callable[[], _T]) -> asyncio.Future[_T]:
     loop = asyncio.get_running_loop()
-    call = partial(contextvars.copy_context().run, function)
+    context = contextvars.copy_context()
     outcome: Future[_T] = Future()
     future = asyncio.wrap_future(outcome, loop=loop)
 
     def job() -> None:
         if outcome.set_running_or_notify_cancel():
             try:
-                outcome.set_result(call())
+                outcome.set_result(context.run(function))
             except StopIteration as error:  # An asyncio future refuses it, and would never finish.
                 outcome.set_exception(RuntimeError(f"the function raised {error!r}"))
             except BaseException as error:
