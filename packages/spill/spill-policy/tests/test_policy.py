@@ -271,3 +271,15 @@ def test_a_subclass_can_choose_the_store(store, call, parse):
     policy, text = Routed(None, max_history_bytes=1024), "x" * 20_000
     assert parse(policy.bound_text_sync(call, text)).stored.decode() == text
     assert str(store.root.name) in policy.bound_history_sync([(call, text), (call, "ok")])[0]
+
+
+def test_a_subclass_may_override_bound_text_and_keep_attributes_of_its_own(store, call):
+    class Shouting(SpillPolicy):
+        def __init__(self, store):
+            super().__init__(store)
+            self.skip_tools, self.max_turn_bytes = None, None
+
+        async def bound_text(self, call, text):
+            return (await super().bound_text(call, text)).upper()
+
+    assert "[DSH-SPILL: PREVIEW" in Shouting(store).bound_text_sync(call, "line\n" * 9000)

@@ -6,6 +6,7 @@
 import copy
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, BinaryIO, Literal, Self
 
 from dsh.spill import SpillContext, SpillRef, SpillStore
@@ -107,17 +108,18 @@ class SpillPolicy:
         """The cap for a tool that has no override."""
         return self._settings.limits.max_inline_bytes
 
-    @property
+    # Unlike a property, these let a subclass keep an attribute of the same name.
+    @cached_property
     def max_turn_bytes(self) -> int | None:
         """The budget that the calls of one turn share."""
         return self._settings.limits.max_turn_bytes
 
-    @property
+    @cached_property
     def max_history_bytes(self) -> int | None:
         """The budget for all the tool results in one request."""
         return self._settings.max_history_bytes
 
-    @property
+    @cached_property
     def skip_tools(self) -> frozenset[str]:
         """The tools whose results are never spilled."""
         return self._settings.skip_tools
@@ -130,7 +132,7 @@ class SpillPolicy:
 
     def fits(self, call: ToolCall, *texts: str) -> bool:
         """Tell whether a result made of these texts would be left alone."""
-        if call.tool_name in self.skip_tools:
+        if call.tool_name in self._settings.skip_tools:
             return True
         limits = self._settings.limits_for(call)
         return limits.allow(texts, limits.threshold(call.batch_size))
@@ -179,6 +181,11 @@ class SpillPolicy:
         """Do `bound_text` from any thread, with or without a running event loop."""
         if self.fits(call, text):
             return text
+        # A subclass that overrides `bound_text` changes both.
+        if type(self).bound_text is not SpillPolicy.bound_text:
+            from dsh.spill.bridge import run_sync
+
+            return run_sync(self.bound_text(call, text))
         texts = self._spill.of_text(self._settings, self.store, call, text).run_sync()
         return texts["result"] if texts else text
 
@@ -189,7 +196,7 @@ class SpillPolicy:
         Memory stays flat, unless `preview` is a function, which gets the whole text. If the caller has
         printed the first `already_shown` bytes itself, the preview is of the rest.
         """
-        if call.tool_name in self.skip_tools:
+        if call.tool_name in self._settings.skip_tools:
             return None
         spill = self._spill.of_file(self._settings, self.store, call, file, already_shown)
         texts = await spill.run() if spill else None
