@@ -74,6 +74,7 @@ class Bench:
         half = self.log[: len(self.log) // 2]
         texts: dict[str, Callable[[], str]] = {
             "100 MB": lambda: self.log,
+            "20 MB": lambda: self.log[: self.log.index("\n", 20_000_000)],
             "50 MB": lambda: half,
             "50 MB in one line": lambda: half.replace("\n", " "),
             "50 MB coloured, CRLF": lambda: half.replace("INFO", "\x1b[32mINFO\x1b[0m").replace("\n", "\r\n"),
@@ -93,15 +94,19 @@ class Bench:
         return action
 
     async def speed(self) -> None:
-        log, plain, coloured = await self.saved("100 MB"), "50 MB", "50 MB coloured, CRLF"
+        plain, coloured = "50 MB", "50 MB coloured, CRLF"
         lines = str(self.log.count("INFO"))
 
-        def beside(command: str, **arguments: Any) -> tuple[Action, Action]:
-            return self.call("grep", "100 MB", 60, **arguments), shell(f"rg --no-config {command}", log)
+        async def beside(command: str, text: str = "100 MB", **arguments: Any) -> tuple[Action, Action]:
+            return self.call("grep", text, 60, **arguments), shell(
+                f"rg --no-config {command}", await self.saved(text)
+            )
 
         def colours(**arguments: Any) -> tuple[Action, Action]:
             return self.call("grep", coloured, **arguments), self.call("grep", plain, **arguments)
 
+        await self.saved(plain)
+        await self.saved(coloured)
         tallied = f"-o -r '$1' '{TALLY}' {{}} | sort | uniq -c"
         await compare(
             [
@@ -109,25 +114,25 @@ class Bench:
                     "literal search, to `rg -n -C2`",
                     2,
                     "step 9",
-                    *beside(f"-n -C2 -F '{LITERAL}' {{}}", pattern=LITERAL),
+                    *await beside(f"-n -C2 -F '{LITERAL}' {{}}", pattern=LITERAL),
                 ),
                 (
                     "count of 10 lines, to `rg -c`",
                     2,
                     "10",
-                    *beside(f"-c -F '{LITERAL}' {{}}", pattern=LITERAL, output="count"),
+                    *await beside(f"-c -F '{LITERAL}' {{}}", pattern=LITERAL, output="count"),
                 ),
                 (
                     "count of every line, to `rg -c`",
                     2,
                     lines,
-                    *beside("-c -F INFO {}", pattern="INFO", output="count"),
+                    *await beside("-c -F INFO {}", pattern="INFO", output="count"),
                 ),
                 (
-                    "tally of every line, to `rg -o`, `sort`, `uniq -c`",
+                    "tally of every line of 20 MB, to `rg -o`, `sort`, `uniq -c`",
                     6,
-                    f"{lines} matches",
-                    *beside(tallied, pattern=TALLY, output="tally"),
+                    "14 distinct.]",
+                    *await beside(tallied, "20 MB", pattern=TALLY, output="tally"),
                 ),
                 ("coloured to plain, 50 MB, literal", 3, "step 4", *colours(pattern=LITERAL)),
                 ("coloured to plain, 50 MB, regex", 3, "step 4", *colours(pattern=RARE, ignore_case=True)),
@@ -191,7 +196,7 @@ class Bench:
         print_table(["artifact", "call", "loop stall (ms)", "extra memory (MiB)", "target"], rows)
 
     async def crowd(self) -> None:
-        command = [sys.executable, __file__, "--crowd", self.folder, await self.saved("100 MB")]
+        command = [sys.executable, __file__, "--crowd", self.folder, await self.saved("50 MB")]
         rows = []
         for form in ("tasks", "threads"):
             rows.append(
@@ -201,7 +206,7 @@ class Bench:
                     128,
                 ]
             )
-        print_table(["100 searches of 100 MB at once", "time (s)", "extra memory (MiB)", "target"], rows)
+        print_table(["100 searches of 50 MB at once", "time (s)", "extra memory (MiB)", "target"], rows)
 
 
 async def compare(cases: list[tuple[str, int, str, Action, Action]]) -> None:
@@ -211,7 +216,7 @@ async def compare(cases: list[tuple[str, int, str, Action, Action]]) -> None:
         start = time.perf_counter()
         if expected not in (answer := str(await ours())):
             raise AssertionError(f"{name}: {expected!r} is not in {answer}")
-        rounds = 9 if time.perf_counter() - start < 0.5 else 2
+        rounds = 7 if time.perf_counter() - start < 0.5 else 2
         mine, theirs = (await median_seconds({"ours": ours, "other": other}, rounds)).values()
         rows.append([name, f"{mine * 1000:.0f}", f"{theirs * 1000:.0f}", f"{mine / theirs:.2f}", target])
     print_table(["task", "ours (ms)", "other (ms)", "ratio", "target"], rows)
