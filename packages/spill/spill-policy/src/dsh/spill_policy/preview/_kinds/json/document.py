@@ -128,7 +128,7 @@ def find_document(content: Content, *, whole: bool = False) -> Document | None:
     if not _OPENING.search(lead) and not EMBEDDED.match(lead):
         return None
     # Plain JSON of any size is within the limit. Slower forms are, up to a few megabytes.
-    work = max(min(6 * content.size, 12_000_000) + 500_000, 5 * content.size // 2)
+    work = max(min(8 * content.size, 12_000_000) + 500_000, 2 * content.size)
     try:
         return _Search(Reader(content, float("inf") if whole else work)).document()
     except (ValueError, RecursionError):

@@ -110,7 +110,8 @@ class Reader:
     def parse(self, data: bytes, syntax: Syntax) -> Any:
         self.work -= max(_STEP_COST, len(data))
         if syntax is python():
-            self.work -= _REPR_COST * len(data) + _OBJECT_COST * (data.count(b"(") + data.count(b"="))
+            self.work -= _REPR_COST * len(data) * (2 if b'"' in data or b"\\" in data else 1)
+            self.work -= _OBJECT_COST * (data.count(b"(") + data.count(b"="))
         return syntax.parse(data)
 
     def keeps(self, large: Large, size: int, depth: int) -> bool:

@@ -14,9 +14,9 @@ from dsh.spill_policy.preview._kinds.table.forms import LONGEST_ROW, RULE
 from dsh.spill_policy.preview._kinds.table.sniff import Table, size_of, text_of
 
 _BATCH_BYTES = 32 * 1024
-_STUDIED_BYTES, _STUDIED_ROWS = 2 * 2**20, 50_000
+_STUDIED_BYTES, _STUDIED_ROWS = 3 * 2**19, 30_000
 # Work is counted in lines. One with a quote that it does not close takes many times longer.
-_MOST_WORK, _UNPAIRED_COST = 700_000, 12
+_MOST_WORK, _UNPAIRED_COST = 500_000, 12
 _MOST_KEPT = 400
 
 

@@ -56,6 +56,10 @@ class Delimited(Form):
 
     def cells(self, row: str) -> list[str]:
         if '"' in row:
+            # Often every cell is quoted, and holds no quote of its own.
+            plain = row.rstrip("\r")[1:-1].split(f'"{self.delimiter}"')
+            if row.count('"') == 2 * len(plain) and row.startswith('"') and row.endswith(('"', '"\r')):
+                return plain
             cells = self._cell.findall(self.delimiter + row)
             return [quoted.replace('""', '"') or bare.strip() for quoted, bare in cells]
         return list(map(str.strip, row.split(self.delimiter)))
