@@ -187,3 +187,8 @@ def test_a_log_that_looks_like_markdown_shows_its_failure(failure, preview):
 
 def test_a_fence_around_a_whole_document_does_not_hide_its_headings(preview):
     assert "Outline of 6 headings" in preview(f"```rst\n{rest()}```\n")
+
+
+def test_markdown_that_opens_with_tags_is_still_markdown(preview):
+    badges = '<p align="center">\n' + '<a href="/ci"><img src="ci.svg"/></a>\n' * 9 + "</p>\n\n"
+    assert "Outline of 6 headings" in preview(badges + markdown())

@@ -46,7 +46,7 @@ class TreeKind:
     def read(self, content: Content, max_bytes: int, /) -> Reading | None:
         start = opening(content)
         parse: Callable[[Plain], Tree]
-        if tagged.OPENING.match(start) and not is_html(start):
+        if tagged.is_xml(content) and not is_html(start):
             tail = max(content.size - _MOST_BYTES // 8, 0)
             first, end = start.find(b"<"), tail + content.read(tail, content.size).rfind(b"</")
             if has_crash(content, lambda offset, line: first <= offset and (offset < end or b"<" in line)):

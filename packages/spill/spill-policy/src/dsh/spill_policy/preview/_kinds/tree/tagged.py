@@ -4,7 +4,8 @@ import html
 import re
 from itertools import islice
 
-from dsh.spill_policy.preview._kinds.plain import Plain, label
+from dsh.spill_policy.preview._content import Content
+from dsh.spill_policy.preview._kinds.plain import Plain, label, opening
 from dsh.spill_policy.preview._kinds.tree.nodes import LABEL_BYTES, Node, Tree
 from dsh.spill_policy.text import encode
 
@@ -12,7 +13,7 @@ _MOST_TAGS = 40_000
 _SMALL_BYTES = 400
 _NAME_REACH = 1024
 
-OPENING = re.compile(
+_OPENING = re.compile(
     rb"(?:[^<\n]{0,200}\n){0,12}+\s*+(?:<\?xml |<!DOCTYPE |(?:<!--(?s:.*?)-->\s*+){0,4}+"
     rb"<[A-Za-z][\w:.-]*+[^<>]*+>(?=(?s:.*?)(?:</|/>))(?:[^<]{0,400}+<[/!\w]){12})"
 )
@@ -25,6 +26,14 @@ _NAMESPACE = re.compile(rb"\s(?:xmlns|xsi)\b[^=]{0,40}=\"[^\"]*+\"")
 _NAME = re.compile(
     rb"<((?:\w+:)?(?:name|title|id|artifactId|key|loc))\b[^<>]*+>(?:<!\[CDATA\[)?[^<]{1,200}</\1>"
 )
+
+
+def is_xml(content: Content) -> bool:
+    """Markdown may open with tags too, so without a declaration the text must also end among tags."""
+    found, end = _OPENING.match(opening(content)), content.read(content.size - _SMALL_BYTES, _SMALL_BYTES)
+    return found is not None and (
+        found[0].endswith((b"<?xml ", b"<!DOCTYPE ")) or b"</" in end or b"/>" in end
+    )
 
 
 class TaggedTree(Tree):
