@@ -7,12 +7,6 @@ from dsh.spill_policy.preview._failures import grade
 from dsh.spill_policy.preview._pieces import Note, Piece, Quote
 from dsh.spill_policy.text import visible
 
-MAX_COUNTED = 64 * 2**20
-"""Larger content is not counted in Python, line by line."""
-
-MAX_RECORD = 256 * 1024
-"""A longer line is not parsed."""
-
 FEW_VALUES = 10
 """A column with no more distinct values than this has them counted."""
 
@@ -20,16 +14,6 @@ _RARE_SHARE = 0.02
 _LINE_BYTES = 400
 _MOST_OTHER_LINES = 400
 _FOLLOWING_LINES = 6
-
-
-def rows(content: Content) -> Iterator[bytes]:
-    """Yield each line without its newline. One over `MAX_RECORD` may lose its middle, but stays over."""
-    rest = b""
-    for block in content.blocks():
-        *lines, rest = (rest[: MAX_RECORD + 1] + block).split(b"\n")
-        yield from lines
-    if rest:
-        yield rest
 
 
 def is_rare(count: int, total: int) -> bool:
