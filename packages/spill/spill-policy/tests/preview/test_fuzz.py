@@ -12,7 +12,7 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from dsh.spill_policy.preview import find_passages
@@ -110,6 +110,7 @@ def check_quotes(data, text, kind):
     max_examples=150,
     derandomize=not SECONDS,
     database=None,
+    phases=[Phase.generate],  # Shrinking inputs this large takes minutes.
     deadline=None,
     suppress_health_check=list(HealthCheck),
 )
@@ -131,6 +132,7 @@ def check(data, budget, place, share):
         assert len(find_passages(io.BytesIO(data), question, max_bytes=budget).text.encode()) <= budget
 
 
+@pytest.mark.filterwarnings("ignore:Generating overly large repr")
 @pytest.mark.timeout(SECONDS + 600)
 def test_damaged_output_keeps_the_cap_and_is_quoted_truly():
     stop = time.monotonic() + SECONDS
