@@ -70,7 +70,7 @@ def grade(text: bytes) -> Grade:
     if patterns.PROGRESS.match(bare) and not patterns.DESPITE_PROGRESS.search(bare):
         return Grade(Role.ROUTINE)
     if patterns.INFO.match(bare) and not patterns.DESPITE_PROGRESS.search(bare):
-        return Grade(Role.INFO)
+        return Grade(Role.TOTALS if patterns.PASSED_TOTALS.search(bare.lower()) else Role.INFO)
     graded = _grade_message(
         bare, Role.DETAIL if text[:1].isspace() or patterns.DETAIL.match(bare) else Role.PLAIN
     )

@@ -27,13 +27,14 @@ _ALWAYS = (
 )
 # A block is searched for one of these only if it holds the key, in that case. That test is cheaper.
 _GATED = {
-    b"\nnot ok ": any_of(r"not ok\b"),
+    b"not ok ": any_of(r"not ok\b"),
     b"CRITICAL": any_of(r"critical\b"),
     b"Killed": any_of(r"killed\b"),
     "✗".encode()[:1]: any_of(r"✗|✘|✖|✕|❌|● "),
     b"!": any_of(r"rr!"),
     b"Traceback": any_of(r"traceback"),
     b'" 5': any_of(r'" 5\d\d '),
+    **{word.encode(): any_of(word) for word in FOREIGN_WORDS if not word.isascii()},
 }
 _THOROUGH = (
     any_of(r"bort(?:ed|ing)\b"),
@@ -48,12 +49,13 @@ _THOROUGH = (
     any_of(r"\n[ \t]{0,8}+(?:×|⨯|e   |e: |! \w|\d{1,3}\) |\[-\] |\*\* \()"),  # noqa: RUF001
     any_of(r"\[(?:[01];)?[39]1m"),  # red
 )
-_NOT_ASCII = any_of(*(word for word in FOREIGN_WORDS if not word.isascii()))
 
 # Where those match too often, as in the names of tests that passed, these are tried in their own case.
-EXACT_CASE = tuple(
-    map(any_of, (r"RROR\b", r"FA(?:IL|TAL)", r"rror(?:\x1b\[[\d;]{0,16}m){0,4}(?::|\[| [A-Z]+\d)"))
-)
+# With each comes a pattern that also takes the rest of the line.
+EXACT_CASE = {
+    any_of(needle): any_of(needle + ".{0,300}+")
+    for needle in (r"RROR\b", r"FA(?:IL|TAL)", r"rror(?:\x1b\[[\d;]{0,16}m){0,4}(?::|\[| [A-Z]+\d)")
+}
 
 
 def needles_for(block: bytes, thorough: bool) -> Iterator[re.Pattern[bytes]]:
@@ -61,9 +63,7 @@ def needles_for(block: bytes, thorough: bool) -> Iterator[re.Pattern[bytes]]:
     yield from _ALWAYS
     for gate, needle in _GATED.items():
         # Looking for one byte costs next to nothing, and for a short word rfind beats find.
-        if gate[:1] in block and (thorough or block.rfind(gate) >= 0):
+        if all(byte in block for byte in gate) and block.rfind(gate) >= 0:
             yield needle
     if thorough:
         yield from _THOROUGH
-        if not block.isascii():
-            yield _NOT_ASCII

@@ -141,7 +141,8 @@ ERROR = any_of(
 )
 # Counts of failures. It sees the line in lower case.
 FAILED_TOTALS = any_of(
-    r"[1-9]\d* (?:\w+ )?(?:failed|failures?|failing|errors?|problems?|offenses?)\b",
+    r"[1-9]\d* (?:\w+ failed|(?:\w+ )?(?:failures?|failing|errors?|problems?|offenses?))\b",
+    r"(?:(?<![a-z] )|(?<=and )|(?<=with ))[1-9]\d* failed\b",  # but not "job 7 failed"
     r"(?:failures|failed|errors)(?::|=) ?[1-9]",
     r"(?:tests?|build|compilation|suite) fail(?:ed|ure)\W*(?:$|in \d)",
     r"failed (?:\d|tests?\b)",
@@ -152,8 +153,9 @@ PASSED_TOTALS = any_of(
     r"^ok(?: \(|$)",
 )
 # "Error" and "failed" in the languages that compilers and shells are most often translated into.
+# Some lack their first letter, which may be a capital.
 FOREIGN_WORDS = (
-    *("错误", "錯誤", "失败", "失敗", "エラー", "오류", "실패", "шибка", "ШИБКА", "błąd", "Błąd"),
+    *("错误", "錯誤", "失败", "失敗", "エラー", "오류", "실패", "шибка", "ШИБКА", "łąd"),
     *("fehler", "fehlgeschlagen", "erreur", "échec", "errore", "erro", "falhou", "falló"),
 )
 FOREIGN = any_of(*(rf"\b{word}\b" if word.isascii() else word for word in FOREIGN_WORDS))

@@ -1,15 +1,16 @@
 """Finds the lines that may report a failure, in one cheap pass and with bounded memory.
 
 Each block is searched for needles, and the first few lines that match each are graded. If a needle matches
-more often than that, one error may be hiding another. Then the block's lines are grouped by shape, and only
-the first line of each new shape is searched.
+more often than that, one error may be hiding another in the flood. Then the block's lines are grouped by
+shape, and only the first line of each new shape is searched. If names or ids give each line its own shape,
+the errors are grouped by their punctuation and by their last few bytes.
 """
 
 import re
 import string
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate, islice
 
@@ -29,6 +30,7 @@ _MATCHES_IN_ALL = 200
 _LEAST_MATCHES = 4  # ... but no fewer than this
 _BLOCK = 128 * 1024
 _REACH = 300  # how much of a long line is graded, on each side of a match
+_ENDING_BYTES = 8
 _MOST_CLUES = 2000
 _MOST_SHAPES = 20_000
 _PAUSE = 24  # if most lines differ in shape, grouping does not pay, and stops for this many blocks
@@ -88,36 +90,34 @@ class _Scan:
         self.clues: dict[bytes, Clue] = {}
         self._most_matches = most_matches
         self._shapes: dict[bytes, Clue | None] = {}
-        """The shapes and formats seen in floods, each with the clue that its lines count towards."""
+        """The shapes, formats and endings seen in floods, each with the clue that its lines count towards."""
         self._graded: dict[bytes, Clue] = {}
+        """The clue of each line that was graded, by the line without its digits."""
         self._pause = 0
 
     def search(self, offset: int, block: bytes, thorough: bool) -> None:
-        lower = block.lower()
+        self._forget()
         self._pause -= 1
+        lower = block.lower()
         found: list[int] = []
         flooded = False
         for needle in needles_for(block, thorough):
-            found += (starts := self._starts(needle, lower))
-            if len(starts) == self._most_matches and not flooded:
-                flooded = True
-                if self._pause <= 0 and self._search_shapes(offset, block):
-                    found = []
-                    flooded = False
-                    break
-        if flooded:
-            errors = [self._starts(needle, block) for needle in EXACT_CASE]
-            found += (at for starts in errors for at in starts)
-            if any(len(starts) == self._most_matches for starts in errors):
-                found += self._matches_in_new(block, formats_of(block)).values()
+            matches = self._matches(needle, lower)
+            flooded |= len(matches) == self._most_matches
+            if flooded and self._pause <= 0 and self._search_shapes(offset, block):
+                self._note(offset, block, found, count=False)
+                return
+            found += matches
+        self._note(offset, block, found + self._search_flood(block) if flooded else found, count=True)
+
+    def _note(self, offset: int, block: bytes, matches: list[int], *, count: bool) -> None:
         line_end = -1
-        for at in sorted(found):
+        for at in sorted(matches):
             if at > line_end:
                 line_end = _line_end(block, at)
-                if clue := self._clue_at(offset, block, at):
+                if (clue := self._clue_at(offset, block, at)) and count:
                     # A long line may match again, so it is counted only near its end.
                     clue.count += block[line_end : line_end + 1] == b"\n"
-        self._forget()
 
     def _search_shapes(self, offset: int, block: bytes) -> bool:
         """Search and count the block's lines by shape, unless most of them differ."""
@@ -126,41 +126,54 @@ class _Scan:
         if 2 * len(counts) > len(shapes):
             self._pause = _PAUSE
             return False
-        for shape, at in self._matches_in_new(block, shapes, counts).items():
-            # Lines of one shape may be "3 failed" and "0 failed", so those are not counted.
-            if (clue := self._clue_at(offset, block, at)) and _grade(
-                clue.text.translate(_DIGITS_TO_ZERO)
-            ) == clue.grade:
+        for shape, at in self._search_new(block, shapes, counts).items():
+            clue = self._clue_at(offset, block, at)
+            # "3 failed" has the shape of "0 failed", so such lines are not counted.
+            if clue and _grade(clue.text.translate(_DIGITS_TO_ZERO)) == clue.grade:
                 self._shapes[shape] = clue
         for shape, count in counts.items():
             if clue := self._shapes.get(shape):
                 clue.count += count
         return True
 
-    def _matches_in_new(
-        self, block: bytes, keys: Sequence[bytes], distinct: Counter[bytes] | None = None
-    ) -> dict[bytes, int]:
-        """Search the first line of each new key, and return where each key's line has a match."""
-        new = [key for key in distinct or dict.fromkeys(keys) if key not in self._shapes]
+    def _search_flood(self, block: bytes) -> list[int]:
+        """Search a flood whose lines hold names or ids for plain errors, and the first of each new form."""
+        found = []
+        for needle, with_message in EXACT_CASE.items():
+            found += (matches := self._matches(needle, block))
+            if len(matches) == self._most_matches:
+                messages = with_message.findall(block)
+                endings = [message[-_ENDING_BYTES:] for message in shapes_of(b"\n".join(messages))]
+                for forms in (formats_of(b"\n".join(messages)), endings):
+                    latest = dict(zip(forms, messages, strict=True))
+                    new = [form for form in latest if form not in self._shapes][: self._most_matches]
+                    self._shapes.update(dict.fromkeys(new))
+                    found += (block.find(latest[form]) for form in new)
+        return found
+
+    def _search_new(self, block: bytes, shapes: list[bytes], distinct: Iterable[bytes]) -> dict[bytes, int]:
+        """Given each line's shape, search the first line of each new shape. Return the matches by shape."""
+        new = [shape for shape in distinct if shape not in self._shapes]
         if not new:
             return {}
-        self._shapes.update((key, None) for key in new if len(key) < _REACH)
+        self._shapes.update((shape, None) for shape in new if len(shape) < _REACH)
         rows = block.split(b"\n")
         sizes = [0, *accumulate(map(len, rows))]
-        numbers = dict(zip(reversed(keys), reversed(range(len(keys))), strict=True))
-        chosen = [numbers[key] for key in new]
+        numbers = dict(zip(reversed(shapes), reversed(range(len(shapes))), strict=True))
+        chosen = [numbers[shape] for shape in new]
         text = b"\n".join(rows[number] for number in chosen)
         starts = [0, *accumulate(len(rows[number]) + 1 for number in chosen)]
         lower = text.lower()
-        found = [at for needle in needles_for(b"\n" + text, True) for at in self._starts(needle, lower)]
-        found += (at for needle in EXACT_CASE for at in self._starts(needle, text))
+        found = [at for needle in needles_for(b"\n" + text, True) for at in self._matches(needle, lower)]
+        found += (at for needle in EXACT_CASE for at in self._matches(needle, text))
         matches = {}
         for at in found:
             index = bisect_right(starts, at) - 1
             matches[new[index]] = sizes[chosen[index]] + chosen[index] + at - starts[index]
         return matches
 
-    def _starts(self, needle: re.Pattern[bytes], text: bytes) -> list[int]:
+    def _matches(self, needle: re.Pattern[bytes], text: bytes) -> list[int]:
+        """Return the last byte of each of the first few matches."""
         return [match.end() - 1 for match in islice(needle.finditer(text), self._most_matches)]
 
     def _clue_at(self, offset: int, block: bytes, at: int) -> Clue | None:

@@ -2,7 +2,7 @@
 
 1. `steps` finds which step of a CI job failed, and `odd` finds the lines that break a pattern.
 2. `excerpts` reads the lines around those and around the failures, as a `terminal` would show them.
-3. `context` grades those lines, and `reports` finds the cause of each failure.
+3. `context` grades those lines, `reports` finds the cause of each failure, and `counts` counts them.
 4. `ranking` says what each line is worth, `order` offers the lines to the composer, and `view` shows them.
 """
 
@@ -39,7 +39,7 @@ class _LogReading(Reading):
         steps = failed_steps(content, clues)
         lines = read_excerpts(content, clues, odd, steps, max_bytes)
         grades = grade_lines(lines, odd)
-        super().__init__(content, offer(lines, grades, clues, steps, content.size, max_bytes))
+        super().__init__(content, offer(content, lines, grades, steps, max_bytes))
         self._view = LogView(content, lines, grades)
         showing = [line for line in lines if line.text and not line.hidden]
         self._ends = [Quote(line.start, line.end) for line in showing[:1] + showing[-1:]]

@@ -1,9 +1,12 @@
 """Chooses the parts of a log to read line by line: all of a short log, and a bounded part of a long one."""
 
+from collections import Counter
+
 from dsh.spill_policy.preview._content import Content
 from dsh.spill_policy.preview._failures import Clue
 from dsh.spill_policy.preview._failures import weights as signals
-from dsh.spill_policy.preview._kinds.log import weights
+from dsh.spill_policy.preview._failures.causes import family_of
+from dsh.spill_policy.preview._kinds.log.counts import rarity
 from dsh.spill_policy.preview._kinds.log.steps import Step, position_weight
 from dsh.spill_policy.preview._kinds.log.terminal import Line, read_lines
 
@@ -37,8 +40,11 @@ def read_excerpts(
     for number, step in enumerate(step for step in steps if step.marked):
         add(step.start - _CELL // 4, step.start + _CELL)
         add(step.end - reach // (number + 1), step.end + _CELL)
+    families = Counter[object]()
+    for clue in clues:
+        families[family_of(clue.text)] += clue.count
     places = [
-        (clue.grade.signal * position_weight(at, steps) * clue.count**-weights.RARITY, at)
+        (clue.grade.signal * position_weight(at, steps) * rarity(families[family_of(clue.text)]), at)
         for clue in clues
         for at in {clue.first, clue.last}
     ]

@@ -10,50 +10,55 @@ from dataclasses import replace
 from itertools import accumulate
 
 from dsh.spill_policy.preview import _wording
-from dsh.spill_policy.preview._failures import Clue
+from dsh.spill_policy.preview._content import Content
 from dsh.spill_policy.preview._failures import weights as signals
 from dsh.spill_policy.preview._failures.grading import Grade, Role
 from dsh.spill_policy.preview._kinds.log import weights
+from dsh.spill_policy.preview._kinds.log.counts import count_causes
 from dsh.spill_policy.preview._kinds.log.ranking import Ranking, lines_in, rank
-from dsh.spill_policy.preview._kinds.log.reports import NO_CAUSE, Report, count_causes, find_reports
+from dsh.spill_policy.preview._kinds.log.reports import NO_CAUSE, Report, find_reports
 from dsh.spill_policy.preview._kinds.log.steps import Step
 from dsh.spill_policy.preview._kinds.log.terminal import Line
 from dsh.spill_policy.preview._pieces import Note, Piece, Quote
 
 _TOTALS_LINES = 2  # Jest counts suites and tests on a line each
 _MOST_COUNTS = 6
+_MANY = 20  # lines with a mere failure word get a count only if there are more than this
 _CAUSE_BYTES = 80  # beside its count
-_URGENT_SHARE = 0.6  # of the budget, which failures take before any match of the intent
 _SURE_SHARE = 0.8  # of the budget: lines up to here will fit, whatever their markers take
 _RUN_BYTES = 500  # spare lines are offered in runs of this size ...
 _SMALL_BUDGET = 2048  # ... but singly at first, in case a token cap makes the budget small
 
 
 def offer(
-    lines: list[Line], grades: list[Grade], clues: list[Clue], steps: list[Step], size: int, max_bytes: int
+    content: Content, lines: list[Line], grades: list[Grade], steps: list[Step], max_bytes: int
 ) -> list[Piece]:
-    """Return the pieces of a log of `size` bytes, best first."""
-    reports = find_reports(lines, grades)
-    counts = count_causes(reports, grades, clues)
+    """Return the pieces of a log, best first."""
+    reports, counts = count_causes(content, find_reports(lines, grades), grades)
     ranking = rank(lines, grades, reports, counts, steps)
     causes = [report for report in ranking.firsts if _is_cause(report, lines, steps)]
-    best = dict.fromkeys(_best_lines(lines, grades, ranking, causes, steps[0]), True)
+    closing = _closing_lines(lines, grades, steps[0])
+    required = {*closing, *(report.message for report in causes)}
+    best = dict.fromkeys(closing + _best_lines(ranking, causes), True)
     spare = _spare_lines(lines, grades, ranking.routine, steps[0])
     order = [index for index in best | spare if lines[index].text and not lines[index].hidden]
     filled = dict(zip(order, accumulate(len(lines[index].text) + 1 for index in order), strict=True))
 
     sure = _SURE_SHARE * max_bytes
     shown = Counter(report.cause for report in reports if filled.get(report.message, sure) < sure)
-    recurring = [report for report in causes if counts[report.cause] > max(shown[report.cause], 1)]
+    floods = [
+        report for report in ranking.firsts if report.signal == signals.WORD and counts[report.cause] > _MANY
+    ]
+    recurring = [report for report in causes + floods if counts[report.cause] > max(shown[report.cause], 1)]
     counted = {report.message: report.cause for report in recurring[:_MOST_COUNTS]}
-    is_whole = sum(line.end - line.start for line in lines) == size
-    failed = steps[0].marked or any(report.signal >= signals.WORD for report in reports)
+    is_whole = sum(line.end - line.start for line in lines) == content.size
+    urgent = steps[0].marked or any(report.signal >= signals.WORD for report in reports)
 
     pieces: list[Piece] = []
     for index in order:
         line = lines[index]
         if index in best:
-            urgent = failed and filled[index] <= _URGENT_SHARE * max_bytes
+            urgent = urgent and (index in required or ranking.worths[index] >= weights.URGENT)
             pieces.append(quote := Quote(line.start, line.end, urgent=urgent))
             if cause := counted.get(index):
                 text = _count_text(counts[cause], is_whole, line.number, cause)
@@ -69,9 +74,7 @@ def _is_cause(report: Report, lines: list[Line], steps: list[Step]) -> bool:
     return in_step and report.cause != NO_CAUSE and report.signal == signals.ERROR
 
 
-def _best_lines(
-    lines: list[Line], grades: list[Grade], ranking: Ranking, causes: list[Report], step: Step
-) -> list[int]:
+def _best_lines(ranking: Ranking, causes: list[Report]) -> list[int]:
     best = [index for index, worth in enumerate(ranking.worths) if worth >= weights.LEAST]
     best.sort(key=lambda index: -ranking.worths[index])
     repeats = {
@@ -82,10 +85,15 @@ def _best_lines(
     }
     first_repeat = next((at for at, index in enumerate(best) if index in repeats), len(best))
     best[first_repeat:first_repeat] = (report.message for report in causes)
+    return best
+
+
+def _closing_lines(lines: list[Line], grades: list[Grade], step: Step) -> list[int]:
+    """Return a step's last line, and its last totals: those that count failures, if any do."""
     inside = lines_in(step, lines)
     totals = [index for index in inside if grades[index].role is Role.TOTALS]
     closing = [index for index in totals if grades[index].signal][-_TOTALS_LINES:] or totals[-1:]
-    return [*inside[-1:], *closing, *best]
+    return [*inside[-1:], *closing]
 
 
 def _spare_lines(lines: list[Line], grades: list[Grade], routine: list[bool], step: Step) -> dict[int, bool]:

@@ -12,8 +12,10 @@ from math import exp
 from typing import NamedTuple
 
 from dsh.spill_policy.preview._failures import weights as signals
+from dsh.spill_policy.preview._failures.causes import family_of
 from dsh.spill_policy.preview._failures.grading import DIGITS, Grade, Role
 from dsh.spill_policy.preview._kinds.log import weights
+from dsh.spill_policy.preview._kinds.log.counts import rarity
 from dsh.spill_policy.preview._kinds.log.reports import NO_CAUSE, Report, wording_of
 from dsh.spill_policy.preview._kinds.log.steps import Step, position_weight
 from dsh.spill_policy.preview._kinds.log.terminal import Line
@@ -24,9 +26,9 @@ _LIBRARY = re.compile(
 )
 _LETTER = re.compile(rb"[A-Za-z\x80-\xff]")
 _CONTINUING = (Role.DETAIL, Role.FRAME, Role.BLANK, Role.BOOKKEEPING)
+_ALL_PASSED = Grade(Role.TOTALS)
 _ID_DIGITS = 4  # a line with this many digits may hold an id
 _FEW = 3  # a line is routine if more than this many are like it
-_OFTEN = 8  # retries and summaries print the true cause up to this many times
 _LONG_LINE = 120
 
 
@@ -48,6 +50,7 @@ def rank(
 ) -> Ranking:
     """Rank the lines. `counts` says how often each cause occurs in the whole log."""
     own = [0.0] * len(lines)
+    families = Counter(family_of(report.cause) for report in reports)
     firsts: dict[bytes, Report] = {}
     repeats: list[Report] = []
     wordings: set[tuple[bytes, ...]] = set()
@@ -55,7 +58,7 @@ def rank(
         if firsts.setdefault(report.cause, report) is not report:
             repeats.append(report)
             worth *= weights.REPEAT
-        worth *= (1 + counts[report.cause] // _OFTEN) ** -weights.RARITY
+        worth *= rarity(max(counts[report.cause], families[family_of(report.cause)]))
         if (wording := wording_of(report, lines)) not in wordings:
             wordings.add(wording)
             for index in report.lines:
@@ -97,7 +100,7 @@ def _report_worths(
         at = bisect_left(totals, report.message)
         # Other totals may be among the lines that were not read.
         all_read = at < len(totals) and lines[totals[at]].number - line.number <= totals[at] - report.message
-        if all_read and grades[totals[at]] == Grade(Role.TOTALS):
+        if all_read and grades[totals[at]] == _ALL_PASSED:
             worth *= weights.BEFORE_PASS
         elif report.signal == signals.ERROR and steps[0].holds(line.start) and report.cause not in causes:
             causes.add(report.cause)
@@ -115,7 +118,9 @@ def _routine(lines: list[Line], grades: list[Grade], own: list[float]) -> list[b
     shapes = [_shape(line.text) for line in lines]
     common = {shape for shape, count in Counter(shapes).items() if count > _FEW and _LETTER.search(shape)}
     return [
-        graded.role is Role.ROUTINE or (shape in common and not worth and graded.role not in _CONTINUING)
+        graded.role is Role.ROUTINE
+        or graded == _ALL_PASSED
+        or (shape in common and not worth and graded.role not in _CONTINUING)
         for graded, shape, worth in zip(grades, shapes, own, strict=True)
     ]
 

@@ -5,10 +5,9 @@ all differ, so failures are grouped by their messages.
 """
 
 import re
-from collections import Counter
 from typing import NamedTuple
 
-from dsh.spill_policy.preview._failures import STAMP, Clue, cause_of
+from dsh.spill_policy.preview._failures import cause_of
 from dsh.spill_policy.preview._failures.grading import Grade, Role
 from dsh.spill_policy.preview._kinds.log.terminal import Line
 
@@ -42,7 +41,7 @@ def find_reports(lines: list[Line], grades: list[Grade]) -> list[Report]:
         if graded.signal and not lines[index].hidden:
             message = _message_below(lines, grades, index) if graded.role is Role.HEADING else index
             headings.setdefault(message, []).extend([] if message == index else [index])
-    causes = {text: _cause_in(text) for text in {lines[message].text for message in headings}}
+    causes = {text: cause_in(text) for text in {lines[message].text for message in headings}}
     reports = []
     for message, above in sorted(headings.items()):
         text, graded = lines[message].text, grades[above[0] if above else message]
@@ -55,20 +54,7 @@ def find_reports(lines: list[Line], grades: list[Grade]) -> list[Report]:
     return reports
 
 
-def count_causes(reports: list[Report], grades: list[Grade], clues: list[Clue]) -> Counter[bytes]:
-    """Count the lines that give each cause: of those read, or of the scan's if it found more."""
-    # A runner's closing list repeats each cause beside the test's name, so headings are counted apart.
-    read, listed, found = Counter[bytes](), Counter[bytes](), Counter[bytes]()
-    for report in reports:
-        (listed if grades[report.message].role is Role.HEADING else read)[report.cause] += 1
-    for clue in clues:
-        if clue.grade.is_error and clue.grade.role is not Role.HEADING:
-            stamp = STAMP.match(clue.text)
-            found[_cause_in(clue.text[stamp.end() :] if stamp else clue.text)] += clue.count
-    return Counter({**listed, **(read | found)})
-
-
-def _cause_in(text: bytes) -> bytes:
+def cause_in(text: bytes) -> bytes:
     """Return what a line says went wrong, without its place, ids and numbers."""
     if message := _MESSAGE.search(text):
         return cause_of(text[message.start() :])

@@ -14,7 +14,7 @@ FIRST = 1.5  # the first error often causes the others; the bonus is divided by 
 
 # Factors on a failure's worth, for what other lines say.
 REPEAT = 0.75  # its cause is shown already, for another test or file
-RARITY = 0.08  # an exponent on its count: what is printed often is seldom what ended the run
+RARITY = 0.2  # an exponent on its count: what is printed often is seldom what ended the run
 
 # The share of a failure's worth that passes to the next line, by that line's role.
 DOWN_DETAIL = 0.98  # frames and indented or quoted lines belong to the message above ...
@@ -35,5 +35,6 @@ ROUTINE = 0.3  # progress, tests that passed and repeated lines say little, wher
 LIBRARY = 0.7  # a frame in someone else's code
 LONG = 0.3  # an exponent on its length: a long line displaces several short ones
 
+URGENT = 0.25  # in a failed log, a line worth this much comes before any match of the intent
 LEAST = 0.1  # a line worth less is shown only as spare room allows, and only if it says something new
 STAMP_SHARE = 0.15  # timestamps that take more than this share of the text are dropped
