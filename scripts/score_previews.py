@@ -7,7 +7,7 @@ CORPUS holds one folder for each data set. Each has a `labels.jsonl`, whose reco
 `project` and the labelled `lines`, and for each record an `<id>.log.gz`.
 
 Every log goes through `SpillPolicy` with a real `LocalSpillStore`, so the notice and the gap markers
-count against the cap. A labelled line counts if it stands whole in the replacement, escape codes aside.
+count against the cap. A labelled line counts if it stands whole in the replacement, colours aside.
 A score is the mean, over logs, of the share of lines that count.
 
 `--check` fails if a score at 4,096 bytes is more than a point under its figure in docs/. A figure is the bold
@@ -48,12 +48,18 @@ class Log(NamedTuple):
     lines: list[str]
 
 
+def without_colour(text: str) -> str:
+    """Remove escape codes, and colours that are spelled out as `^[[31m`."""
+    return re.sub(r"\^\[\[[\d;]*[mK]", "", decode(strip_escapes(text.encode())))
+
+
 def load(labels: Path) -> list[Log]:
     logs = []
     for line in labels.read_bytes().splitlines():
         row = json.loads(line)
         data = gzip.decompress(labels.with_name(f"{row['id']}.log.gz").read_bytes())
-        logs.append(Log(row["id"], row["project"], data.decode(errors="replace"), row["lines"]))
+        lines = [without_colour(line).strip() for line in row["lines"]]
+        logs.append(Log(row["id"], row["project"], data.decode(errors="replace"), lines))
     return logs
 
 
@@ -66,7 +72,7 @@ def score(logs: list[Log], cap: int, preview: Literal["auto", "head-tail"]) -> l
             replacement = policy.bound_text_sync(CALL, log.text).encode()
             if len(replacement) > cap:
                 raise SystemExit(f"{log.name}: {len(replacement)} bytes is over the cap of {cap}")
-            shown = decode(strip_escapes(replacement))
+            shown = without_colour(replacement.decode())
             scores.append(sum(line in shown for line in log.lines) / len(log.lines))
     return scores
 

@@ -125,6 +125,10 @@ def test_an_error_in_another_language_is_shown(progress, failure, preview):
     assert f"\n{failure}\n" in preview(lines(5000, lambda n: progress.format(word(n)), failure))
 
 
+def test_a_cause_far_from_the_end_comes_before_the_closing_chatter(preview, recorded):
+    assert "\nts/audit.ts:1:28 - error TS7006" in preview(recorded("tsc"), 700)
+
+
 def test_an_indented_error_comes_with_the_line_that_names_its_file(preview, recorded):
     assert "/lint/parcel.js\n" in preview(recorded("eslint"), 800)
 

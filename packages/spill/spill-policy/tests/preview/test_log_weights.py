@@ -57,12 +57,15 @@ DISK = "error: the disk is full\n"
 REFUSED = "the upload was refused\n"
 LONG_REFUSED = f"the upload of {'one file and ' * 7}was refused\n"
 ERRORS = spaced("error: part {0} is {0}")
+LONG_ERRORS = spaced("error: {0} " + "and so on " * 21 + "{0}", 12)
 WARNINGS = lines("warning: {0} is {0}", 200)
 FRAMES = lines("\tat shop.{}.run(Shop.java:{n})", 8)
 NOTES = chatter(5, 900)
 
 SIGNALS = {
-    "ERROR": Case(0.6, between(DISK) + spaced("the try at {0} failed {0}"), DISK, 600),
+    "ERROR": Case(
+        0.6, spaced("{0} failed {0}", 9) + between(DISK) + spaced("the try at {0} failed {0}"), DISK, 600
+    ),
     "TOTALS": Case(0, between("cart: 3 failed\n") + "tax: 2 failed\nall: 5 failed\n" + WARNINGS, "cart: 3"),
     "WORD": Case(0, between(REFUSED) + WARNINGS, REFUSED, 600),
     "HINT": Case(0, between("\x1b[31mno toner\x1b[0m\n") + chatter(), "no toner"),
@@ -102,7 +105,7 @@ WEIGHTS = {
     "COMMAND": Case(0, passes() + step("make check", chatter()) + FAILED, "Run make check"),
     "ROUTINE": Case(1, between("cannot print\n"), "cannot print"),
     "LIBRARY": Case(1, between(DISK + lines("\tat org.junit.{}.run(Runner.java:1)", 28) + FRAMES), FRAMES),
-    "LONG": Case(0, between(DISK) + spaced("error: {0} " + "and so on " * 20 + "{0}", 30), DISK),
+    "LONG": Case(0, LONG_ERRORS + between(DISK) + LONG_ERRORS, DISK),
     "URGENT": Case(
         math.inf, between(DISK + FRAMES) + chatter(), FRAMES, intent="Which crate was moved to which shelf?"
     ),

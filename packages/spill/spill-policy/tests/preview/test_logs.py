@@ -106,7 +106,7 @@ def test_a_flood_of_error_words_does_not_hide_the_failure(line, preview):
 
 
 def test_a_log_with_no_failure_shows_its_two_ends_alone(preview, numbered):
-    half = "".join(f"INFO test_error_{word(n)} passed, 0 failed\n" for n in range(5000))
+    half = "".join(f"INFO served the page error_{word(n)}\n" for n in range(5000))
     lines = (half * 2).splitlines()
     shown = preview(half * 2)
     assert shown.count("[...") == 1

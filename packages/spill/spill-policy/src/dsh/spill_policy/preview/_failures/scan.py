@@ -108,7 +108,9 @@ class _Scan:
                 self._note(offset, block, found, count=False)
                 return
             found += matches
-        self._note(offset, block, found + self._search_flood(block) if flooded else found, count=True)
+        self._note(
+            offset, block, found + self._search_flood(block, thorough) if flooded else found, count=True
+        )
 
     def _note(self, offset: int, block: bytes, matches: list[int], *, count: bool) -> None:
         line_end = -1
@@ -136,20 +138,25 @@ class _Scan:
                 clue.count += count
         return True
 
-    def _search_flood(self, block: bytes) -> list[int]:
+    def _search_flood(self, block: bytes, thorough: bool) -> list[int]:
         """Search a flood whose lines hold names or ids for plain errors, and the first of each new form."""
         found = []
         for needle, with_message in EXACT_CASE.items():
             found += (matches := self._matches(needle, block))
             if len(matches) == self._most_matches:
                 messages = with_message.findall(block)
-                endings = [message[-_ENDING_BYTES:] for message in shapes_of(b"\n".join(messages))]
-                for forms in (formats_of(b"\n".join(messages)), endings):
-                    latest = dict(zip(forms, messages, strict=True))
-                    new = [form for form in latest if form not in self._shapes][: self._most_matches]
-                    self._shapes.update(dict.fromkeys(new))
-                    found += (block.find(latest[form]) for form in new)
+                joined = b"\n".join(messages)
+                found += self._first_of_new(block, messages, formats_of(joined))
+                if thorough:
+                    endings = [shape[-_ENDING_BYTES:] for shape in shapes_of(joined)]
+                    found += self._first_of_new(block, messages, endings)
         return found
+
+    def _first_of_new(self, block: bytes, messages: list[bytes], forms: list[bytes]) -> list[int]:
+        """Given each message's form, return the offset of the first message of each new form."""
+        new = sorted(form for form in set(forms) if form not in self._shapes)[: self._most_matches]
+        self._shapes.update(dict.fromkeys(new))
+        return [block.find(messages[forms.index(form)]) for form in new]
 
     def _search_new(self, block: bytes, shapes: list[bytes], distinct: Iterable[bytes]) -> dict[bytes, int]:
         """Given each line's shape, search the first line of each new shape. Return the matches by shape."""

@@ -1,10 +1,11 @@
 """Puts a log's lines in the order in which they are offered, with a count for each cause that recurs.
 
-The verdict and the closing totals come first. Then come the lines by their worth, except that every cause
-comes before the first repeat of any. Last come the other lines that say something new. Routine lines are not
-offered at all, so a preview may end well short of its budget.
+The verdict, the closing totals and the best few causes come first. Then come the lines by their worth, except
+that every cause comes before the first repeat of any. Last come the other lines that say something new.
+Routine lines are not offered at all, so a preview may end well short of its budget.
 """
 
+import re
 from collections import Counter
 from dataclasses import replace
 from itertools import accumulate
@@ -21,7 +22,9 @@ from dsh.spill_policy.preview._kinds.log.steps import Step
 from dsh.spill_policy.preview._kinds.log.terminal import Line
 from dsh.spill_policy.preview._pieces import Note, Piece, Quote
 
+_WORD = re.compile(rb"[\w\x80-\xff]")
 _TOTALS_LINES = 2  # Jest counts suites and tests on a line each
+_LEADING_CAUSES = 3
 _MOST_COUNTS = 6
 _MANY = 20  # lines with a mere failure word get a count only if there are more than this
 _CAUSE_BYTES = 80  # beside its count
@@ -57,14 +60,16 @@ def offer(
     pieces: list[Piece] = []
     for index in order:
         line = lines[index]
+        # A row of carets or dashes is not worth a gap marker of its own.
+        has_word = _WORD.search(line.text) is not None
         if index in best:
             urgent = urgent and (index in required or ranking.worths[index] >= weights.URGENT)
-            pieces.append(quote := Quote(line.start, line.end, urgent=urgent))
+            pieces.append(quote := Quote(line.start, line.end, urgent=urgent, alone=has_word))
             if cause := counted.get(index):
                 text = _count_text(counts[cause], is_whole, line.number, cause)
                 pieces.append(Note(text, line.start, line.end, under=quote, urgent=urgent))
         elif not (_SMALL_BUDGET < filled[index] < sure and _join_to_last(pieces, line)):
-            pieces.append(Quote(line.start, line.end, alone=spare[index]))
+            pieces.append(Quote(line.start, line.end, alone=has_word and spare[index]))
     return pieces
 
 
@@ -84,8 +89,8 @@ def _best_lines(ranking: Ranking, causes: list[Report]) -> list[int]:
         for index in report.lines
     }
     first_repeat = next((at for at, index in enumerate(best) if index in repeats), len(best))
-    best[first_repeat:first_repeat] = (report.message for report in causes)
-    return best
+    messages = [report.message for report in causes]
+    return messages[:_LEADING_CAUSES] + best[:first_repeat] + messages + best[first_repeat:]
 
 
 def _closing_lines(lines: list[Line], grades: list[Grade], step: Step) -> list[int]:
