@@ -13,6 +13,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate, islice
+from operator import itemgetter
 
 from dsh.spill_policy.preview._content import Content, once_per_content
 from dsh.spill_policy.preview._failures import weights
@@ -30,7 +31,7 @@ _MATCHES_IN_ALL = 200
 _LEAST_MATCHES = 4  # ... but no fewer than this
 _BLOCK = 128 * 1024
 _REACH = 300  # how much of a long line is graded, on each side of a match
-_ENDING_BYTES = 8
+_ENDING = itemgetter(slice(-8, None))
 _MOST_CLUES = 2000
 _MOST_SHAPES = 20_000
 _PAUSE = 24  # if most lines differ in shape, grouping does not pay, and stops for this many blocks
@@ -108,9 +109,7 @@ class _Scan:
                 self._note(offset, block, found, count=False)
                 return
             found += matches
-        self._note(
-            offset, block, found + self._search_flood(block, thorough) if flooded else found, count=True
-        )
+        self._note(offset, block, found + self._search_flood(block) if flooded else found, count=True)
 
     def _note(self, offset: int, block: bytes, matches: list[int], *, count: bool) -> None:
         line_end = -1
@@ -138,7 +137,7 @@ class _Scan:
                 clue.count += count
         return True
 
-    def _search_flood(self, block: bytes, thorough: bool) -> list[int]:
+    def _search_flood(self, block: bytes) -> list[int]:
         """Search a flood whose lines hold names or ids for plain errors, and the first of each new form."""
         found = []
         for needle, with_message in EXACT_CASE.items():
@@ -147,9 +146,7 @@ class _Scan:
                 messages = with_message.findall(block)
                 joined = b"\n".join(messages)
                 found += self._first_of_new(block, messages, formats_of(joined))
-                if thorough:
-                    endings = [shape[-_ENDING_BYTES:] for shape in shapes_of(joined)]
-                    found += self._first_of_new(block, messages, endings)
+                found += self._first_of_new(block, messages, list(map(_ENDING, shapes_of(joined))))
         return found
 
     def _first_of_new(self, block: bytes, messages: list[bytes], forms: list[bytes]) -> list[int]:

@@ -78,7 +78,7 @@ def rank(
         if not own[index]:
             is_copy = index > 0 and line.text == lines[index - 1].text
             worths[index] *= 0 if is_copy else _brevity(line) * (weights.LIBRARY if in_library else 1)
-    return Ranking(worths, routine, list(firsts.values()), repeats)
+    return Ranking(worths, routine, sorted(firsts.values(), key=lambda report: -own[report.message]), repeats)
 
 
 def lines_in(step: Step, lines: list[Line]) -> range:
