@@ -105,3 +105,11 @@ def test_any_pieces_keep_the_budget_and_every_marker_is_true(seed):
         quoted, _, rest = rest.partition(gap[0])
         rebuilt += quoted[: start - len(rebuilt)] + text[start:end]
     assert rebuilt + rest == text
+
+
+def test_a_gap_before_a_redrawn_part_of_a_line_names_that_line():
+    state = "error: " + "word " * 200
+    shown = preview_text(
+        "$ make\n" + "\r".join(f"{n} {state}" for n in range(200)), max_bytes=900, intent="77 error"
+    )
+    assert set(re.findall(r", in (lines? [\d-]+) \.\.\.\]", shown)) == {"line 2"}

@@ -142,12 +142,14 @@ class Layout:
         return self._links[key]
 
     def _marker(self, above: Span, below: Span) -> str:
-        offsets = above.end, below.start
-        if isinstance(self._view.content, SplitAtReturns):
+        content, offsets = self._view.content, (above.end, below.start)
+        if isinstance(content, SplitAtReturns):
             gap = _wording.gap(1, 1, offsets)
+        elif above.closes and below.opens and above.last_line + 1 < below.first_line:
+            gap = _wording.gap(above.last_line + 1, below.first_line - 1)
         else:
-            first, last = above.last_line + above.closes, below.first_line - below.opens
-            gap = _wording.gap(first, last, None if above.closes and below.opens else offsets)
+            # A span opens its line after a redraw too, so only the content knows the gap's last line.
+            gap = _wording.gap(above.last_line + above.closes, content.line_at(below.start - 1), offsets)
         return ("" if above.closes else "\n") + gap + self._view.remark(above, below) + "\n"
 
     def _blocks(self) -> list[Note]:
