@@ -49,9 +49,10 @@ def read_excerpts(
         for at in {clue.first, clue.last}
     ]
     places += ((signals.HINT * position_weight(at, steps), at) for at in odd)
-    limit = len(cells) + max(_AROUND_CLUES, reach) // _CELL
-    for rank, (_, at) in enumerate(sorted(places, key=lambda place: (-place[0], place[1]))):
-        if len(cells) >= limit:
+    at_ends, allowed = len(cells), max(_AROUND_CLUES, reach) // _CELL
+    for rank, (worth, at) in enumerate(sorted(places, key=lambda place: (-place[0], place[1]))):
+        # Warnings and other weak clues can be endless, and seldom get much room.
+        if len(cells) - at_ends >= (allowed if worth > signals.HINT else allowed // 3):
             break
         after = max(reach // (rank + 2), 2 * _CELL)
         add(at - after // 2, at + after)
