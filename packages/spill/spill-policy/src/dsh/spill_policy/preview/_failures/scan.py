@@ -32,6 +32,7 @@ _LEAST_MATCHES = 4  # ... but no fewer than this
 _BLOCK = 128 * 1024
 _REACH = 300  # how much of a long line is graded, on each side of a match
 _ENDING = itemgetter(slice(-8, None))
+_MOST_COMPARED = 25_000  # errors, by punctuation and ending
 _MOST_CLUES = 2000
 _MOST_SHAPES = 20_000
 _PAUSE = 24  # if most lines differ in shape, grouping does not pay, and stops for this many blocks
@@ -95,6 +96,7 @@ class _Scan:
         self._graded: dict[bytes, Clue] = {}
         """The clue of each line that was graded, by the line without its digits."""
         self._pause = 0
+        self._compared = 0
 
     def search(self, offset: int, block: bytes, thorough: bool) -> None:
         self._forget()
@@ -142,8 +144,9 @@ class _Scan:
         found = []
         for needle, with_message in EXACT_CASE.items():
             found += (matches := self._matches(needle, block))
-            if len(matches) == self._most_matches:
+            if len(matches) == self._most_matches and self._compared < _MOST_COMPARED:
                 messages = with_message.findall(block)
+                self._compared += len(messages)
                 joined = b"\n".join(messages)
                 found += self._first_of_new(block, messages, formats_of(joined))
                 found += self._first_of_new(block, messages, list(map(_ENDING, shapes_of(joined))))
