@@ -141,3 +141,24 @@ def test_a_nested_list_of_files_gives_whole_paths(preview):
     shown = preview(f"- /app/\n{folders}")
     assert "Listing of 901 paths" in shown
     assert "\n/app/lib3/a.py\n" in shown
+
+
+def test_find_with_long_columns_is_rolled_up(run):
+    shown = preview_text(run("find . -ls"), max_bytes=2000)
+    assert "./node_modules/ (420)" in shown
+    assert "\n./src/net/socket-2-pool.py\n" in shown
+
+
+@pytest.mark.parametrize(
+    ("form", "large", "larger"),
+    [("{}\t{}\n", "900K", "1.5M"), ("{}\t{}\n", "999", "1000"), ("{:>7} 40 900 {}\n", "500", "600")],
+    ids=["du -h", "du", "wc"],
+)
+def test_sizes_are_listed_largest_first(form, large, larger):
+    lines = [form.format(n % 7 * 4, f"./data/set{n}/rows.csv") for n in range(2000)]
+    lines[700], lines[900] = form.format(large, "./big/a.bin"), form.format(larger, "./big/b.bin")
+    lines[1200] = "du: cannot read directory './keys': Permission denied\n"
+    shown = preview_text("".join(lines), max_bytes=2000)
+    assert f"in 1999 lines, and 1 other line. The largest:\n{lines[900]}{lines[700]}" in shown
+    assert lines[1200] in shown
+    assert all(line + "\n" in lines for line in re.findall(r"^[^\[\n].*[^\]\n]$", shown, re.MULTILINE))

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
-COMPLAINT = re.compile(rb"(?:/usr)?(?:/bin/)?(?:find|ls|tree|du|[ef]?grep|rg|fd): |Binary file ")
+COMPLAINT = re.compile(rb"(?:/usr)?(?:/bin/)?(?:find|ls|tree|du|wc|[ef]?grep|rg|fd): |Binary file ")
 """Matches what a tool that lists or searches says of a file that it cannot read."""
 
 _PATH = rb"(?:[A-Za-z]:(?=[\\/]))?[^\s:/\\]*+(?:[/\\][^\n:]*+)?"
@@ -26,6 +26,9 @@ _TRUNK = rb"(?:\xe2\x94\x82|\xc2\xa0|[ ]|\|(?!-))*+"
 _LONG_FORMAT = re.compile(
     rb"[-a-z][-rwxsStT]{9}\S? .*? (?:\d\d:\d\d(?::\S+ [-+]\d{4})?|\w{3} +\d\d? +\d{4}) "
 )
+# `find -ls` puts an inode and a count of blocks before the long format.
+_LONG_COLUMNS = rb"(?: *+\d++ ++\d++ )?[-a-z][-rwxsStT]{9}\S?(?: ++\S++){4} ++\w{3} ++\d\d? ++[\d:]{4,5} "
+_SIZED = rb" *+\d++(?:[.,]\d++)?[KMGT]?(?:\t|(?: ++\d++){0,2} )"
 
 
 class Run(NamedTuple):
@@ -171,6 +174,26 @@ class _Counts(Form):
         return b"" if line.rstrip().endswith(b":0") else line.rstrip()
 
 
+class _LongPaths(Form):
+    """`find -ls`, and `ls -l` of whole paths."""
+
+    pattern = re.compile(
+        rb"^%s((?:[^\n/>]*+/)*+).*\n(?:%s\1[^\n/>]++(?:>.*)?\n)*+" % (_LONG_COLUMNS, _LONG_COLUMNS),
+        re.MULTILINE,
+    )
+    _columns = re.compile(_LONG_COLUMNS)
+
+    def entry(self, key: bytes, line: bytes) -> bytes:
+        columns = self._columns.match(line)
+        return line[columns.end() :].partition(b" -> ")[0].rstrip() if columns else b""
+
+
+class Sizes(Form):
+    """A number and a path, as from `du` and `wc`."""
+
+    pattern = re.compile(rb"^()(?:" + _SIZED + rb"(?:[^\s:/]*+/[^\n\t:]*+|\S++ ?)\n)++", re.MULTILINE)
+
+
 class _HitsUnderFiles(_Sections):
     """A file, and under it `12:text`, as `rg --heading`, `ag` and `ack` write."""
 
@@ -196,6 +219,8 @@ _SIGNS: tuple[tuple[type[Form], re.Pattern[bytes]], ...] = (
             rb"(?:\A(?:\n.*){0,3}?|\n ?)\n(?:\.|[^\s:]*/[^\n:]*|[\w.-]+(?=: ?\n(?:\S.*\n)* ?\n\S+/)): ?\n"
         ),
     ),
+    (_LongPaths, re.compile(rb"(?:\n" + _LONG_COLUMNS + rb"[^\n/>]*+/.*){3}")),
+    (Sizes, re.compile(rb"(?:\n" + _SIZED + rb"[^\s:/]*+(?:/|\.[a-z]).*){5}")),
     (_Bullets, re.compile(rb"\A(?:\n.*){0,3}?\n- [^\s:]*/ ?(?:\n +- [^\n:]+(?=\n)){4}")),
     (_HitsUnderFiles, re.compile(rb"\n[^\s:]*[./][^\s:]* ?\n\d+[:-]")),
     (_Counts, re.compile(rb"(?:\n(?=[^\s:]*[./])(?:[^\n:/]*+/)*+" + _COUNTED + rb"(?=\n)){5}")),

@@ -29,34 +29,48 @@ _NUMBER = re.compile(rb"(?:\d+[:-])?")
 _SEPARATOR = re.compile(r"[/\\]")
 
 
-class _ListingReading(Reading):
-    least_share = 1.0
-
-    def __init__(self, scan: Scan, folders: Folders) -> None:
+class ListingReading(Reading):
+    def __init__(self, scan: Scan) -> None:
         super().__init__(scan.content)
-        self._scan, self._folders = scan, folders
+        self._scan = scan
         self._at_least = "" if scan.is_whole else "at least "
 
     def ends(self, max_bytes: int) -> Sequence[Quote]:
-        """A part of a path is of no use, so each end is a whole line if that is short."""
-        head, tail = super().ends(max_bytes)
-        first, last = self._scan.line_at(0)[1][1], self._scan.line_at(self.content.size - 1)[1][0]
-        return [
-            Quote(0, first) if head.end < first < _END_BYTES else head,
-            Quote(last, tail.end) if tail.start > last > tail.end - _END_BYTES else tail,
-        ]
+        """A part of a path is of no use, so each end is whole lines, unless they are long."""
+        (head, tail), size = super().ends(max_bytes), self.content.size
+        start, end, _ = self._scan.line_at(min(head.end, size - 1))[1]
+        if end - start < _END_BYTES:
+            head = Quote(0, start or end)
+        start, end, _ = self._scan.line_at(max(tail.start - 1, 0))[1]
+        if end - start < _END_BYTES:
+            tail = Quote(end if end < size else start, size)
+        return [head, tail]
+
+    def _summary(self, text: str) -> str:
+        others = len(self._scan.strays)
+        return f"{text}, and {self._at_least}{count(others, 'other line')}" if others else text
+
+    def _strays(self, max_bytes: int) -> Iterator[Quote]:
+        return islice(strays.quotes(self._scan), max(max_bytes // _STRAY_BYTES, 1))
+
+
+class _RollUpReading(ListingReading):
+    least_share = 1.0
+
+    def __init__(self, scan: Scan, folders: Folders) -> None:
+        super().__init__(scan)
+        self._folders = folders
 
     def _opening(self, summary: str, max_bytes: int, *, by_folder: bool) -> Iterator[Piece]:
         """Yield the summary, the stray lines and the roll-up."""
-        if self._scan.strays:
-            summary += f", and {self._at_least}{count(len(self._scan.strays), 'other line')}"
+        summary = self._summary(summary)
         largest = self._folders.largest() if by_folder else iter(())
         title = Note(
             summary + (". The largest folders:" if len(self._folders.sizes) > 1 and by_folder else "."),
             urgent=True,
         )
         yield title
-        yield from islice(strays.quotes(self._scan), max(max_bytes // _STRAY_BYTES, 1))
+        yield from self._strays(max_bytes)
         chosen, size = [], 0
         for folder, total in largest:
             text = f"{_shown(folder)} ({self._at_least}{total})"
@@ -76,7 +90,7 @@ class _ListingReading(Reading):
         return Note(text, start, end, under=above, name=name.partition(".")[0], weight=weight, urgent=urgent)
 
 
-class PathsReading(_ListingReading):
+class PathsReading(_RollUpReading):
     unit = "path"
 
     def __init__(self, scan: Scan, max_bytes: int) -> None:
@@ -135,7 +149,7 @@ class PathsReading(_ListingReading):
                 heappush(waiting, (cost(run.key, worth), number, entry))
 
 
-class HitsReading(_ListingReading):
+class HitsReading(_RollUpReading):
     def __init__(self, scan: Scan, max_bytes: int) -> None:
         self._sizes: Counter[bytes] = Counter()
         self._first_runs: dict[bytes, Run] = {}
