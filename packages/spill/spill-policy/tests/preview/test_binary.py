@@ -67,3 +67,8 @@ def test_what_stands_around_base64_is_shown(around, preview):
     assert "scan" in shown.lower()
     assert "pages" in shown
     assert encoded[100:300] not in shown
+
+
+def test_the_repr_of_bytes_is_binary_unless_they_are_text(draw):
+    assert draw(repr(random.Random(0).randbytes(30_000))).text.startswith("[Binary data as a Python repr, ")
+    assert draw(repr("\x1b[32m完成\x1b[0m\n".encode() * 3000)).kind != "binary"

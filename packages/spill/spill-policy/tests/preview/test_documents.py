@@ -192,3 +192,9 @@ def test_a_fence_around_a_whole_document_does_not_hide_its_headings(preview):
 def test_markdown_that_opens_with_tags_is_still_markdown(preview):
     badges = '<p align="center">\n' + '<a href="/ci"><img src="ci.svg"/></a>\n' * 9 + "</p>\n\n"
     assert "Outline of 6 headings" in preview(badges + markdown())
+
+
+def test_a_document_whose_first_heading_is_late_is_outlined():
+    menu = "".join(f"[Page {n}](https://shop.test/{n})\n" for n in range(500))
+    text = menu + "".join(f"\n## Part {n}\n\n" + SENTENCE.format(n) * 40 for n in range(9))
+    assert "Outline of 9 headings, by line:\n502 ## Part 0\n" in preview_text(text)

@@ -225,3 +225,9 @@ def test_a_boxed_row_of_several_lines_is_one_row(top, row, preview):
     assert " 4000 rows " in preview(top + row * 2000)
     records = list(map(json.loads, read_records(top + row * 2000).values))
     assert records == [{"id": 1, "note": "two\nlines"}, {"id": 2, "note": "C++"}] * 2000
+
+
+def test_a_row_that_names_an_exception_is_shown(preview):
+    rows = [f"{n},worker,step {n} is done\n" for n in range(3000)]
+    rows[900] = "900,worker,NullPointerException in Cart\n"
+    assert rows[900] in preview("id,source,message\n" + "".join(rows))

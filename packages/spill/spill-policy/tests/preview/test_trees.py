@@ -122,3 +122,10 @@ def test_a_failed_record_is_shown_with_its_message(preview):
     records = ["<record><level>INFO</level><message>tick</message></record>\n"] * 400
     records[200] = "<record><level>SEVERE</level><message>disk full</message></record>\n"
     assert "\n 202 <level> SEVERE\n 202 <message> disk full]" in preview(f"<log>\n{''.join(records)}</log>")
+
+
+def test_a_closing_bracket_is_not_counted_as_a_child():
+    hosts = "".join(f"  host{n} {{\n    port {n}\n    tls on\n  }},\n" for n in range(500))
+    shown = preview_text(f"hosts {{\n{hosts}}}\n")
+    assert "1 hosts { (500)" in shown
+    assert not re.search(r"\d+ },", shown)

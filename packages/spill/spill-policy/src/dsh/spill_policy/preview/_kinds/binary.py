@@ -47,6 +47,10 @@ class BinaryKind:
     def read(self, content: Content, max_bytes: int, /) -> Reading | None:
         if content.read(0, 5) == b"%PDF-" or _holds_throughout(content, _is_binary):
             return _BinaryReading(content, _describe_binary(content))
+        if content.read(0, 2) in (b"b'", b'b"') and _holds_throughout(content, _is_escaped_binary):
+            return _BinaryReading(
+                content, f"Binary data as a Python repr, {content.size} bytes. It is not shown."
+            )
         # In JSON or a page, base64 is only one value among others.
         if _holds_throughout(content, _is_base64) and not _MARKUP.search(content.read(0, _SAMPLE_BYTES)):
             found = _BASE64_START.search(content.read(0, _SAMPLE_BYTES))
@@ -91,6 +95,10 @@ def _is_binary(sample: bytes) -> bool:
     """Text may have one or two control characters as separators, as the output of `find -print0` does."""
     controls = sample.translate(None, _OTHERS)
     return len(set(controls)) > 4 or controls.count(0) * 12 > len(sample)
+
+
+def _is_escaped_binary(sample: bytes) -> bool:
+    return len(set(re.findall(rb"\\x[01][0-9a-f]", sample))) > 4
 
 
 def _is_base64(sample: bytes) -> bool:

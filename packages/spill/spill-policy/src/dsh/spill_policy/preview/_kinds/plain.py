@@ -45,7 +45,7 @@ class Plain:
             data = data.replace(b"\r\n", b" \n")
         self.data = strip_escapes(data)
         """It ends with a newline."""
-        if _is_numbered(content):
+        if has_line_numbers(content):
             self.data = b"\n".join(without_numbers(self.data.split(b"\n")))
         is_changed = len(self.data) != len(data)
         self._stored_lines = _line_starts(data) if is_changed else None
@@ -68,8 +68,9 @@ class Plain:
 class Parsed(Generic[_T]):
     """A parse of the text's start, and of a limited number of small windows past it."""
 
-    def __init__(self, plain: Plain, parse: Callable[[Plain], _T]) -> None:
-        self.first = parse(plain)
+    def __init__(self, plain: Plain, parse: Callable[[Plain], _T], first: _T | None = None) -> None:
+        """`first` is the parse of `plain`, if that has been made."""
+        self.first = first or parse(plain)
         self._plain, self._parse = plain, parse
         self._windows: dict[int, _T] = {}
 
@@ -96,7 +97,7 @@ def label(data: bytes, limit: int) -> str:
 
 
 @once_per_content
-def _is_numbered(content: Content) -> bool:
+def has_line_numbers(content: Content) -> bool:
     lines = strip_escapes(content.read(0, _OPENING_BYTES)).split(b"\n", 60)[:-1]
     # `rg --heading` numbers its lines too, but parts them by file.
     return is_numbered(lines) and not {b"", b"\r", b"--"}.intersection(lines[5:-3])

@@ -20,12 +20,14 @@ from dsh.spill_policy.preview._pieces import Piece, Quote, Reading
 
 # Of a longer text, only the start is outlined, and the count of headings says "at least".
 _MOST_BYTES = 2 * 2**20
+_LATE_BYTES = 64 * 1024  # the first heading must stand within this
 _HEAD_SHARE = 8  # the text's own opening gets one part in this many of the budget
 _NEAR_BYTES = 400
 _SCRIPT_WORTH = 0.25
 
 _PAGE_END = re.compile(rb"</(?:html|body|div|main|article|section|table)>", re.IGNORECASE)
 _SIGN = re.compile(rb"\n(?:#{1,6} |[-=~^*#]{3,}+ *\n)")
+_LATE_SIGN = re.compile(rb"\n[ \r]?\n#{1,6} ")
 # An item, a table's row, five words, a link, a directive, or Chinese or Japanese.
 _SENTENCE = re.compile(
     rb"[ >]*+(?:[-*+] |\d+\. |\|.*\|\s*$|[^\s#/;%]\S*+(?: [^\s={}]++){4})"
@@ -44,12 +46,24 @@ class DocumentKind:
     name = "document"
 
     def read(self, content: Content, max_bytes: int, /) -> Reading | None:
-        start = opening(content)
-        if is_html(start):
+        if is_html(opening(content)):
             return _read_page(content, max_bytes)
-        if _SIGN.search(b"\n" + start) and _is_prose(Sections(Plain(content, 0, len(start) * 2))):
-            return _read_sections(content, max_bytes)
+        sections = sections_of(content)
+        return None if sections is None else _read_sections(content, sections, max_bytes)
+
+
+def sections_of(content: Content) -> Sections | None:
+    """Return the sections of a text that reads as Markdown or reST, and has two headings or more."""
+    judged = 2 * len(opening(content))
+    if not _SIGN.search(b"\n" + opening(content)):
+        # A page's menus or a paper's abstract may come before the first heading.
+        if not (late := _LATE_SIGN.search(content.read(0, _LATE_BYTES))):
+            return None
+        judged += late.start()
+    if not _is_prose(Sections(Plain(content, 0, judged))):
         return None
+    sections = Sections(Plain(content, 0, _MOST_BYTES))
+    return sections if len(sections.headings) > 1 else None
 
 
 def _is_prose(sections: Sections) -> bool:
@@ -75,14 +89,14 @@ def _is_prose(sections: Sections) -> bool:
     return prose > 2 * other and in_blocks * 4 < len(headings)
 
 
-def _read_sections(content: Content, max_bytes: int) -> Reading | None:
-    parsed = Parsed(Plain(content, 0, _MOST_BYTES), Sections)
+def _read_sections(content: Content, sections: Sections, max_bytes: int) -> Reading | None:
+    parsed = Parsed(sections.plain, Sections, sections)
 
     def belongs(offset: int, line: bytes) -> bool:
         found = parsed.holding(offset)
         return bool(_QUOTED.match(line)) or (found is not None and found.is_fenced(found.plain.local(offset)))
 
-    if len(parsed.first.headings) < 2 or has_crash(content, belongs):
+    if has_crash(content, belongs):
         return None
     return _SectionsReading(content, parsed, max_bytes)
 

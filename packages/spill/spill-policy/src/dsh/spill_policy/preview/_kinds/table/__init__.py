@@ -35,7 +35,7 @@ _FAILURE_WORDS = [
         (b"fatal", b""),
         (b"panic", b""),
     ]
-]
+] + [re.compile(rb"exception(?<=[a-z]exception)\b")]
 _NULLS = frozenset(["", "NULL", "null"])
 
 

@@ -17,9 +17,10 @@ _SAMPLE_LINES = 150
 
 _DRAWING = re.compile(rb"\xe2\x94[\x80-\xbf]|\xc2\xa0")
 # The items of a YAML list may stand at the same indent as their key. Comments belong to the node above.
+# A closing bracket is no node.
 _NODE = re.compile(
     rb"^( *+)(?:(- .*+\n)(?:\1 .*+\n| *+(?:#.*+)?\n)*+"
-    rb"|((?!--- *\n|```)[^\s#].*+\n)(?:\1(?: |- ).*+\n| *+(?:#.*+)?\n)*+)",
+    rb"|((?!--- *\n|```|[\]})]++[,;]? *\n)[^\s#].*+\n)(?:\1(?: |- ).*+\n| *+(?:#.*+)?\n)*+)",
     re.MULTILINE,
 )
 _DOCUMENT = re.compile(rb"(?:--- *+\n)?(?: *+(?:#.*+)?\n)*+(?!--- *\n)(.*+\n)(?:(?!--- *\n).*+\n)*+")
