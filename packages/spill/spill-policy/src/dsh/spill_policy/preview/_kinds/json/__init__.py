@@ -1,7 +1,7 @@
 """JSON as tools send it: one value or a sequence, alone or among other lines, or as a Python repr.
 
 `document` finds it, and `index` reads it. `summary` chooses what to show of it, after the `failures`.
-`records` gives the record at an offset.
+`records` gives the record at an offset, and `strings` looks into a log or a page that a string holds.
 """
 
 import re
@@ -13,8 +13,9 @@ from typing import Any
 from dsh.spill_policy.preview._content import Content
 from dsh.spill_policy.preview._kinds.json import wording
 from dsh.spill_policy.preview._kinds.json.document import Document, find_document
-from dsh.spill_policy.preview._kinds.json.failures import failed_records, failures_in_strings
+from dsh.spill_policy.preview._kinds.json.failures import failed_records
 from dsh.spill_policy.preview._kinds.json.records import Records
+from dsh.spill_policy.preview._kinds.json.strings import failures_in_strings, headings_in_strings
 from dsh.spill_policy.preview._kinds.json.summary import Summary
 from dsh.spill_policy.preview._kinds.json.syntax import python
 from dsh.spill_policy.preview._kinds.json.values import is_blob, opened, size_of
@@ -33,7 +34,7 @@ class JsonKind:
 
     def read(self, content: Content, max_bytes: int, /) -> Reading | None:
         document = find_document(content)
-        return None if document is None else _JsonReading(document, max_bytes)
+        return None if document is None else _JsonReading(content, document, max_bytes)
 
 
 def json_records(content: Content) -> tuple[str, Iterator[str]] | None:
@@ -47,8 +48,8 @@ def json_records(content: Content) -> tuple[str, Iterator[str]] | None:
 class _JsonReading(Reading):
     unit = "record"
 
-    def __init__(self, document: Document, max_bytes: int) -> None:
-        content, value = document.content, opened(document.root.value)
+    def __init__(self, content: Content, document: Document, max_bytes: int) -> None:
+        value, is_python = opened(document.root.value), document.root.syntax is python()
         self._document, self._records = document, Records(document)
         # If long strings are most of the text, the head and the tail show them best.
         strings = [text for text in _strings(value) if size_of(text) > max_bytes // 2]
@@ -57,7 +58,10 @@ class _JsonReading(Reading):
         if self._is_text:
             self.unit = "passage"
 
-        title = Note(wording.title(document.root.syntax is python(), document.is_sequence), urgent=True)
+        if document.broken_at is None:
+            title = Note(wording.title(is_python, document.is_sequence), urgent=True)
+        else:
+            title = Note(wording.broken_title(is_python, document.broken_at), urgent=True)
         failed, others = other_lines(content, document.others)
         failures: Iterable[Piece] = chain(failed, failed_records(document, self._records, title))
         if self._is_text:
@@ -68,9 +72,9 @@ class _JsonReading(Reading):
         summary = Summary(max_bytes, prose, shown).notes(value, title)
         # An intent is often loose, so the cursors and the first records are shown whatever matches it.
         first = chain(first_pieces(others, max_bytes // 8), first_pieces(summary, max_bytes // 4))
-        super().__init__(
-            content, chain(urgent, (replace(each, urgent=True) for each in first), summary, others)
-        )
+        first = chain(urgent, (replace(each, urgent=True) for each in first))
+        headings = headings_in_strings(content, max_bytes // 2) if self._is_text else ()
+        super().__init__(content, chain(first, headings, summary, others))
 
     def around(self, offset: int) -> Sequence[Piece]:
         root = self._document.root

@@ -66,8 +66,9 @@ def columns_of(records: list[Any], prose: int) -> tuple[list[Column], list[tuple
             objects = values if first is examples[0] else list(map(opened, values))
             objects = [each if isinstance(each, dict) else _EMPTY for each in objects]
             for key, count in Counter(chain.from_iterable(objects)).items():
-                if is_rare(count, len(records)) and not path and len(rare) < FEW_VALUES:
-                    rare.append((next(at for at, each in enumerate(objects) if key in each), (key,)))
+                if is_rare(count, len(records)) and not path:
+                    if len(rare) < FEW_VALUES:
+                        rare.append((next(at for at, each in enumerate(objects) if key in each), (key,)))
                 elif (room := room - 1) >= 0 and len(key or "") <= _SHORT:
                     waiting.append(((*path, key), list(map(dict.get, objects, repeat(key)))))
         elif len(path) < _MOST_DEPTH and isinstance(first, list) and first and isinstance(first[0], dict):

@@ -10,6 +10,7 @@ from typing import Any
 
 from dsh.spill_policy.preview._content import Content
 from dsh.spill_policy.preview._kinds.json.index import EMBEDDED, RUN, WINDOW, Large, Member, Reader
+from dsh.spill_policy.preview._kinds.json.numbered import without_line_numbers
 from dsh.spill_policy.preview._kinds.json.syntax import Syntax, escaped, plain, syntax_of
 from dsh.spill_policy.preview._kinds.json.values import LEAST_EMBEDDED, Items
 
@@ -17,9 +18,12 @@ from dsh.spill_policy.preview._kinds.json.values import LEAST_EMBEDDED, Items
 _OPENING = re.compile(
     rb"""\{\s*+(?:["'}]|\d++:)|\[\s*+(?:[\[{("'\]]|(?:-?\d[\d.eE+-]*+|true|false|null)\s*+,|\w++\(\w++=)"""
 )
+# A string that holds JSON, or lines of text.
+_STRING = re.compile(EMBEDDED.pattern + rb'|"(?:[^"\\\n]|\\[^n])*+\\n')
 _SPACE = re.compile(rb"(?:\s|\xef\xbb\xbf)*+")
 _REST_OF_LINE = re.compile(rb"[^\n]*+")
 _ENDS_VALUE = re.compile(rb"[ \t\r]*+(?:[\n{\[]|\Z)")
+_LAST_BRACKET = re.compile(rb"[\]}]\W*\Z")
 # Other text may take this much before the first value, and then a share of what the values take.
 _LEAD_BYTES = 4096
 _OTHER_SHARE = 1 / 4
@@ -33,6 +37,8 @@ class Document:
     root: Member
     others: list[tuple[int, int]]
     """The ranges of the text that is not JSON."""
+    broken_at: int | None = None
+    """If it is cut off or broken, the end of the part that could be read."""
     _edges: dict[int, "array[int]"] = field(default_factory=dict)
     """Where the members end, for each run or small value that has been looked into."""
 
@@ -123,14 +129,20 @@ class Document:
 
 
 def find_document(content: Content, *, whole: bool = False) -> Document | None:
-    """Return the content's JSON, if it is mostly that. Unless `whole`, reading stops at a limit on work."""
+    """Return the content's JSON, if it is mostly that.
+
+    Unless `whole`, reading stops at a limit on work, or where the JSON is cut off.
+    """
+    content = without_line_numbers(content)
     lead = content.read(0, _LEAD_BYTES + 200)
-    if not _OPENING.search(lead) and not EMBEDDED.match(lead):
+    if not _OPENING.search(lead) and not _STRING.match(lead):
         return None
     # Plain JSON of any size is within the limit. Slower forms are, up to a few megabytes.
     work = max(min(8 * content.size, 12_000_000) + 500_000, 2 * content.size)
+    reader = Reader(content, float("inf") if whole else work)
+    reader.may_break = not whole
     try:
-        return _Search(Reader(content, float("inf") if whole else work)).document()
+        return _Search(reader).document()
     except (ValueError, RecursionError):
         return None
 
@@ -160,8 +172,14 @@ class _Search:
             return None
         if reader.work < 0 and at < min(size // 2, _LEAD_BYTES):
             return None
+        if reader.broken_at is not None:
+            # A tool that shortens its output drops the end or the middle. Any other long rest is not JSON.
+            lacks_middle = 8 * at > size and _LAST_BRACKET.search(reader.content.read(size - 40, 40))
+            if size - at > size * _OTHER_SHARE and not lacks_middle:
+                return None
+            self._others.append((at, size))
         if sequence.value.total == 1:
-            return Document(reader.content, self._first, self._others)
+            return Document(reader.content, self._first, self._others, reader.broken_at)
         root = Member(0, self._first.start, self._first.start, at, sequence.syntax, sequence, sequence.value)
         return Document(reader.content, root, self._others)
 
@@ -189,7 +207,7 @@ class _Search:
         opening = reader.peek(start, _LEAD_BYTES + 200)
         # Before the first value, many lines are passed over at once.
         reach = len(opening.partition(b"\n")[0]) if self._first else _LEAD_BYTES
-        found = (start == 0 and EMBEDDED.match(opening)) or _OPENING.search(opening, 0, reach + 200)
+        found = (start == 0 and _STRING.match(opening)) or _OPENING.search(opening, 0, reach + 200)
         if not found or found.start() >= reach:
             return self._other(start, min(start + reach, reader.content.size))
         at = start + found.start()
@@ -205,12 +223,14 @@ class _Search:
                 with suppress(ValueError):
                     value = reader.parse(data, syntax)
                     return self._value(start, Member(self._count, at, at, end, syntax, value=value))
-            return self._other(start, reader.skip(_REST_OF_LINE, end))
+            # If the middle of a document was dropped, its brackets may still pair up.
+            if self._first or 2 * len(data) < reader.content.size:
+                return self._other(start, reader.skip(_REST_OF_LINE, end))
         try:
             keep = reader.keeps(self._sequence, 0, 0)
             return self._value(start, reader.large(self._count, at, at, syntax, 0, keep))
         except ValueError:
-            # A record that was cut short is one line. In a document that is broken, nothing can be trusted.
+            # A record that was cut short is one line. A document that breaks early is not read.
             if self._first is None and at == start:
                 raise
             return self._other(start, reader.skip(_REST_OF_LINE, at))
@@ -224,6 +244,8 @@ class _Search:
         if line_start < member.start:
             self._other(line_start, member.start)
         self._first, sequence.syntax = self._first or member, member.syntax
+        # In a sequence, a broken value is other text, and the next is read.
+        self._reader.may_break = False
         if member.large:
             sequence.large_members[len(sequence.starts)] = member
         size = 0 if member.large else member.end - member.start

@@ -1,4 +1,4 @@
-"""Failures inside JSON: records that report one, the events that led to it, and logs that strings hold.
+"""Failures inside JSON: records that report one, and the events that led to it.
 
 The stored bytes are searched, so a failure is found however far into the text it is.
 """
@@ -7,15 +7,15 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
 from dsh.spill_policy.preview._content import Content, once_per_content
-from dsh.spill_policy.preview._failures import Genre, cause_of, clues_in, genre_of, whole_lines
+from dsh.spill_policy.preview._failures import cause_of, whole_lines
 from dsh.spill_policy.preview._kinds.json import wording
 from dsh.spill_policy.preview._kinds.json.document import Document
 from dsh.spill_policy.preview._kinds.json.records import Records
 from dsh.spill_policy.preview._pieces import Note, Piece, Quote
-from dsh.spill_policy.text import clip_head, decode
+from dsh.spill_policy.text import encode
 
 _MOST_SHOWN = 8
 _MOST_FOUND = 2000
@@ -29,16 +29,19 @@ _REACH = 160
 _IS = rb'\\?": ?'
 _SIGN = re.compile(
     rb'"(?:(?:err(?:or|ored)?|fail(?:ed|ure|ing)?|fatal|crit(?:ical)?|panic|timed_out)\\?"(?! ?:)(?P<status>)'
-    rb'|(?:error|exception)s?%s\[?(?:\{\s*+\\?"|\\?"[^"\\])'
+    rb'|(?:error|exception|failure)(?:_?(?:message|msg|reason))?s?%s\[?(?:\{\s*+\\?"|\\?"[^"\\])'
     % _IS
-    + rb"|(?:error|fatal|panic): (?P<text>)|traceback \((?P<trace>)"
+    + rb"|(?:error|failed|fatal|panic): (?P<text>)|traceback \((?P<trace>)"
     rb"|ok%sfalse|success%sfalse|is_?error%strue"
     % (_IS, _IS, _IS)
     + rb"|level%s[56]0\b" % _IS  # Pino's levels are numbers
     + rb"|status(?:_?code)?%s5\d\d\b|exit_?code%s[1-9])" % (_IS, _IS)
 )
+# A status such as `CREATE_FAILED`. As a branch of the pattern above, it would slow that down.
+_STATUS_END = re.compile(rb'_fail(?:ed|ure)\\?"(?! ?:)(?P<status>)')
 _STATUS_KEY = re.compile(
-    rb"(?:level(?:name)?|lvl|severity|status|state|outcome|result|conclusion|phase|action|event)%s\\?\Z" % _IS
+    rb"(?:level(?:name)?|lvl|severity|status|state|outcome|result|conclusion|phase|action|event)"
+    rb'%s\\?(?:"\w++)?\Z' % _IS
 )
 _MESSAGE_KEY = re.compile(rb'(?:"(?:log|msg|message|output|stderr|text|line)%s|[\[,]\s*)\\?\Z' % _IS)
 _ZEROS = bytes.maketrans(b"123456789", b"000000000")
@@ -54,8 +57,8 @@ def failed_records(document: Document, records: Records, title: Note) -> Iterato
     # A record may have several signs, but only one under each key.
     least = max(Counter(key for _, key, _ in found).values(), default=0)
     heading = Note(wording.failures(least) if least > 1 else "", -1, under=title, urgent=True)
-    shown: set[int] = set()
-    for offset, _, _ in best[:_MOST_SHOWN]:
+    shown: dict[int, bytes] = {}
+    for offset, key, _ in best[:_MOST_SHOWN]:
         for place in (offset, *_unusual_neighbours(document, offset)):
             piece = next(iter(records.around(place, in_any_key=True)), None)
             if piece is None and place == offset:
@@ -63,10 +66,15 @@ def failed_records(document: Document, records: Records, title: Note) -> Iterato
                 yield Quote(
                     *map(document.content.cut_near, (place - _REACH // 2, place + _REACH)), urgent=True
                 )
-            elif isinstance(piece, Note) and piece.start not in shown:
-                shown.add(piece.start)
+            elif isinstance(piece, Note) and not _repeats(shown.get(piece.start), key, place == offset):
+                shown[piece.start] = shown.get(piece.start, b"") + encode(piece.text).lower()
                 owner = piece.under and replace(piece.under, under=heading)
                 yield replace(piece, under=owner or heading, urgent=True)
+
+
+def _repeats(shown: bytes | None, key: bytes, is_sign: bool) -> bool:
+    """A record is shown again only for a sign that its first note left out, as a message beside a status."""
+    return shown is not None and (not is_sign or key.strip(b'\\": [,') in shown)
 
 
 def _signs(content: Content) -> Iterator[tuple[int, bytes, bytes]]:
@@ -74,18 +82,18 @@ def _signs(content: Content) -> Iterator[tuple[int, bytes, bytes]]:
     tried, causes = 0, dict[bytes, bytes]()
     for offset, block in whole_lines(content):
         text = block.translate(_LOWER)
-        for sign in _SIGN.finditer(text):
+        for sign in chain(_SIGN.finditer(text), _STATUS_END.finditer(text)):
             if (tried := tried + 1) > _MOST_TRIED:
                 return
             at = sign.start()
             key = sign[0].partition(b":")[0]
             if sign.lastgroup:
                 before = (_STATUS_KEY if sign.lastgroup == "status" else _MESSAGE_KEY).search(
-                    text, max(at - 24, 0), at
+                    text, max(at - 40, 0), at
                 )
                 if not before:
                     continue
-                key = before[0]
+                key = before[0].partition(b":")[0]
             opening = text[max(at - _REACH, 0) : at].rpartition(b"{")[2]
             words = (opening + text[at : at + _REACH].partition(b"}")[0]).translate(_ZEROS)
             yield offset + at + 1, key, causes.get(words) or causes.setdefault(words, cause_of(words))
@@ -110,34 +118,3 @@ def _unusual_neighbours(document: Document, offset: int) -> Iterator[int]:
 @once_per_content
 def _usual_events(content: Content) -> bytes:
     return cause_of(content.read(0, _USUAL_BYTES))
-
-
-def failures_in_strings(content: Content, title: Note) -> Iterator[Note]:
-    """Yield excerpts, as they are stored, of a log that is held in a string such as `stdout`."""
-    unfolded = _Unfolded(content)
-    if genre_of(unfolded) is Genre.DOCUMENT:
-        return
-    shown: list[int] = []
-    for clue in sorted(clues_in(unfolded), key=lambda clue: (-clue.grade.signal, clue.count, clue.first)):
-        if not clue.grade.is_error or len(shown) == _MOST_SHOWN:
-            break
-        low = max(clue.first - _EXCERPT_BYTES // 2, 0)
-        above = unfolded.read(low, clue.first - low).rfind(b"\n")
-        if above >= 0 and all(abs(clue.first - other) > _EXCERPT_BYTES // 2 for other in shown):
-            shown.append(clue.first)
-            start = low + above + 1
-            text = decode(clip_head(content.read(start, _EXCERPT_BYTES + 3), _EXCERPT_BYTES))
-            yield Note(
-                wording.excerpt(start, text.partition("\n")[0].strip()), start, under=title, urgent=True
-            )
-
-
-class _Unfolded(Content):
-    """The content with each escaped newline made a real one, and every offset unchanged."""
-
-    def __init__(self, content: Content) -> None:
-        super().__init__()
-        self._content = content
-
-    def _load(self, number: int) -> bytes:
-        return self._content._load(number).replace(b"\\n", b" \n")

@@ -80,6 +80,9 @@ class Reader:
     """Its methods raise `ValueError` or `RecursionError` at text that is broken or too deep."""
 
     def __init__(self, content: Content, work: float) -> None:
+        self.may_break = True
+        """Whether a large value that is cut off or broken is read as far as it goes."""
+        self.broken_at: int | None = None
         self.content = content
         self.work = work
         """What is left. Once it is spent, reading stops, and the totals are marked as not exact."""
@@ -136,7 +139,7 @@ class Reader:
         if opening[0] in syntax.openers:
             member.large = Large(syntax, Fields() if opening.startswith(b"{") else Items())
             member.value = member.large.value
-            member.end = self._members(member.large, at + 1, depth, keep)
+            member.end = self._members_until_broken(member.large, at + 1, depth, keep)
         elif not (syntax is plain() and self.match(EMBEDDED, at) and self._embedded(member, depth, keep)):
             self._string(member, opening)
         return member
@@ -163,6 +166,16 @@ class Reader:
         member.value, member.end = Long(syntax.parse(quote + first + quote)), end + len(quote)
         member.value.total = end - start
 
+    def _members_until_broken(self, large: Large, at: int, depth: int, keep: bool) -> int:
+        try:
+            return self._members(large, at, depth, keep)
+        except ValueError:
+            # A value that breaks early is left out whole: the one that holds it ends before it.
+            if not self.may_break or not large.ends or large.ends[-1] - at < RUN:
+                raise
+            self.work, self.broken_at, large.value.exact = -1, large.ends[-1], False
+            return large.ends[-1]
+
     def _members(self, large: Large, at: int, depth: int, keep: bool) -> int:
         """Read the members from `at` on, and return the offset after the closing bracket."""
         syntax, is_object = large.syntax, isinstance(large.value, Fields)
@@ -180,7 +193,12 @@ class Reader:
                     values = self.parse(brackets % run[:-1], syntax)
                 misses = max(misses - 1, 0) if values else misses + 2
             if not values and (run := self._sure_run(at, syntax)):
-                values = self.parse(brackets % run.removesuffix(b","), syntax)
+                try:
+                    values = self.parse(brackets % run.removesuffix(b","), syntax)
+                except ValueError:
+                    # So long a run is one member, and its start may be sound.
+                    if not self.may_break or len(run) <= 2 * RUN:
+                        raise
             if values:
                 large.add(at, at + len(run), values, keep and self.keeps(large, len(run), depth))
                 at += len(run)
@@ -204,6 +222,8 @@ class Reader:
         data, low, high = self.window(at)
         end = low
         while end - low < RUN and (member := syntax.member.match(data, end, high)):
+            if end > low and member.end() - end > RUN:
+                break
             end = member.end()
             self.work -= _MEMBER_COST
         return data[low:end]

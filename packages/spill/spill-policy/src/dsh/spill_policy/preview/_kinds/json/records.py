@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from dsh.spill_policy.preview._kinds.json import wording
@@ -27,6 +28,7 @@ _PROSE = 160
 _FOCUS_PROSE = 400
 _MOST_FIELDS = 80
 _FEW_USES = 4
+_MANY = 3
 _LEAST_WORTH = 0.1
 _IDENTITY_BYTES = 140
 
@@ -118,11 +120,21 @@ class Records:
                 continue
             is_item = isinstance(member.step, int)
             holds_item = depth + 1 < len(trail) and isinstance(trail[depth + 1].step, int)
-            if member.end - member.start <= _SMALL and (is_item or not holds_item):
+            is_small = member.end - member.start <= _SMALL
+            if is_small and (is_item or not holds_item) and not self._lists_records(trail[depth:]):
                 return depth
             if is_item:
                 innermost = depth
         return innermost
+
+    def _lists_records(self, trail: list[Member]) -> bool:
+        """Tell whether a trail goes into one of many objects in a list, as into one test of a suite."""
+        return any(
+            isinstance(item.step, int)
+            and outer.end - outer.start > max(_REST_BYTES, _MANY * (item.end - item.start))
+            and self._content.read(item.start, 1) == b"{"
+            for outer, item in pairwise(trail)
+        )
 
     def _is_container(self, member: Member) -> bool:
         return bool(member.inside) or self._content.read(member.value_start, 1) in member.syntax.openers

@@ -70,6 +70,8 @@ class Summary:
 
     def notes(self, value: Any, title: Note) -> Iterator[Note]:
         """Yield notes, best first, until there are more than can fit."""
+        if isinstance(value, str):
+            return
         (self._collection if is_collection(value) else self._object)((), value, 1, title)
         room = self._max_bytes * 5 // 4
         while self._waiting and room > 0:

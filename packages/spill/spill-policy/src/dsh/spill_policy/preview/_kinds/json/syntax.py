@@ -16,7 +16,9 @@ from dsh.spill_policy.preview._kinds.json.reprs import repr_to_json
 DECODER = json.JSONDecoder(parse_float=str.encode, parse_int=str.encode, parse_constant=str.encode)
 
 _PATTERN_DEPTH = 32  # a value that is nested deeper is walked like a large one
-_LOOKS_LIKE_PYTHON = re.compile(rb"""(?:[^"'TFN]++|"[^"]*+")*+(?:'|True|False|None)""")
+_LOOKS_LIKE_PYTHON = re.compile(
+    rb"""(?:[^"'TFN]++|"[^"]*+"|(?!True|False|None)[TFN])*+(?:'|True|False|None)"""
+)
 
 
 class Syntax:

@@ -3,6 +3,7 @@
 from dsh.spill_policy.preview._wording import CUT, count
 
 PYTHON = "Python repr"
+HEADINGS = "Some headings in the text:"
 
 
 def name(is_python: bool, is_sequence: bool, among_text: bool) -> str:
@@ -19,6 +20,11 @@ def title(is_python: bool, is_sequence: bool) -> str:
         f"a sequence of {form} values, by jq path with slurp" if is_sequence else f"the {form}, by jq path"
     )
     return f"Parts of {subject}:"
+
+
+def broken_title(is_python: bool, offset: int) -> str:
+    form = PYTHON if is_python else "JSON"
+    return f"The {form} is cut off or broken after byte {offset - 1}, so jq fails on it. Before that:"
 
 
 def fields(path: str, text: str, line: int = 0) -> str:
