@@ -141,5 +141,6 @@ def _is_readable(data: bytes) -> bool:
 
 def _readable_size(lines: list[bytes]) -> int:
     """Return the size of the lines up to the first that is not readable, if they hold any words."""
-    data = b"".join(takewhile(_is_readable, lines))
+    readable = list(takewhile(_is_readable, lines))
+    data = b"".join(readable)
     return len(data) if b" " in data else 0

@@ -30,7 +30,7 @@ class Folders:
         self._names = names = sorted(self.sizes)
         # `find` lists its starting folder too, and that line stands in the folder above.
         has_start = len(names) > 1 and self.sizes[names[0]] == 1 and names[-1].startswith(names[0])
-        shared = commonprefix([names[has_start], names[-1]])  # noqa: RUF071
+        shared = commonprefix([names[has_start], names[-1]]) or b""  # noqa: RUF071
         self.root = folder_of(shared + b"-")
         """The folder that holds everything."""
 

@@ -78,10 +78,8 @@ class TaggedTree(Tree):
             _NAMESPACE.sub(b"", data[node.start : min(node.body, node.start + _NAME_REACH)]), 2 * LABEL_BYTES
         )
         start, end = (node.body, node.end) if inside and self.is_text(node) else self.name(node) or (0, 0)
-        inside = data[start : min(end, start + _NAME_REACH)]
-        text = label(_MARKUP.sub(b" ", inside), LABEL_BYTES) or label(
-            inside.rpartition(b"</")[0], LABEL_BYTES
-        )
+        body = data[start : min(end, start + _NAME_REACH)]
+        text = label(_MARKUP.sub(b" ", body), LABEL_BYTES) or label(body.rpartition(b"</")[0], LABEL_BYTES)
         return label(encode(html.unescape(f"{tag} {text}")), 3 * LABEL_BYTES)
 
     def name(self, node: Node) -> tuple[int, int] | None:
