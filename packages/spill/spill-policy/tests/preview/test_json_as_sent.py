@@ -103,3 +103,13 @@ def test_a_failure_past_the_records_that_are_compared_is_shown(sign):
 def test_json_in_the_repr_of_a_text_block_is_read():
     text = f"[TextContent(type='text', text={json.dumps(PARTS[:900])!r})]"
     assert ".[0].text | fromjson: 900 records" in preview_text(text)
+
+
+def test_json_after_many_warnings_is_read():
+    warnings = "".join(f"npm warn deprecated lib{n}@1.0.0: it is no longer supported\n" for n in range(150))
+    assert ".parts: 4000 records" in preview_text(warnings + FLAT)
+
+
+def test_a_failed_row_of_a_table_in_a_string_is_shown():
+    rows = "".join(f"{n},job {n},{'failed' if n == 1700 else 'done'}\n" for n in range(3000))
+    assert "1700,job 1700,failed" in preview_text(json.dumps({"result": "id,name,state\n" + rows}))

@@ -24,8 +24,9 @@ _SPACE = re.compile(rb"(?:\s|\xef\xbb\xbf)*+")
 _REST_OF_LINE = re.compile(rb"[^\n]*+")
 _ENDS_VALUE = re.compile(rb"[ \t\r]*+(?:[\n{\[]|\Z)")
 _LAST_BRACKET = re.compile(rb"[\]}]\W*\Z")
-# Other text may take this much before the first value, and then a share of what the values take.
-_LEAD_BYTES = 4096
+_LEAD_BYTES = 16 * 1024  # the first value must start within this
+# Other text may take this many bytes, or this share of the whole.
+_FEW_BYTES = 4096
 _OTHER_SHARE = 1 / 4
 _MOST_OTHER_BYTES = 128 * 1024
 _MOST_STEPS = 40
@@ -168,9 +169,9 @@ class _Search:
             at = self._take_run(at) or self._take_line(at)
             if self._other_bytes > min(_LEAD_BYTES + at * _OTHER_SHARE, _MOST_OTHER_BYTES):
                 return None
-        if self._first is None or self._other_bytes > max(min(size // 2, _LEAD_BYTES), size * _OTHER_SHARE):
+        if self._first is None or self._other_bytes > max(min(size // 2, _FEW_BYTES), size * _OTHER_SHARE):
             return None
-        if reader.work < 0 and at < min(size // 2, _LEAD_BYTES):
+        if reader.work < 0 and at < min(size // 2, _FEW_BYTES):
             return None
         if reader.broken_at is not None:
             # A tool that shortens its output drops the end or the middle. Any other long rest is not JSON.
@@ -204,7 +205,7 @@ class _Search:
     def _take_line(self, start: int) -> int:
         """Take the value that starts on this line, or else the line as other text, and return the end."""
         reader = self._reader
-        opening = reader.peek(start, _LEAD_BYTES + 200)
+        opening = reader.peek(start, (_FEW_BYTES if self._first else _LEAD_BYTES) + 200)
         # Before the first value, many lines are passed over at once.
         reach = len(opening.partition(b"\n")[0]) if self._first else _LEAD_BYTES
         found = (start == 0 and _STRING.match(opening)) or _OPENING.search(opening, 0, reach + 200)

@@ -35,7 +35,8 @@ def failures_in_strings(content: Content, title: Note) -> Iterator[Note]:
         return
     shown: list[int] = []
     for clue in sorted(clues_in(unfolded), key=lambda clue: (-clue.grade.signal, clue.count, clue.first)):
-        if not clue.grade.is_error or len(shown) == _MOST_SHOWN:
+        # A lesser sign, such as the word `failed` in a row, is shown only if there is no error.
+        if len(shown) >= (_MOST_SHOWN if clue.grade.is_error else bool(clue.grade.signal)):
             break
         low = max(clue.first - _EXCERPT_BYTES // 2, 0)
         above = unfolded.read(low, clue.first - low).rfind(b"\n")
