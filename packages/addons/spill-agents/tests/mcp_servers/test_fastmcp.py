@@ -212,6 +212,28 @@ async def test_the_server_s_own_tool_keeps_its_name(make_server, caplog):
     assert caplog.text.count("another prefix") == 1
 
 
+async def test_a_mounted_server_s_tool_keeps_a_read_back_name(make_server, caplog):
+    server, mounted = make_server(), FastMCP("mounted")
+
+    @mounted.tool
+    def spill_read() -> str:
+        return "the mounted server's own"
+
+    server.mount(mounted)
+    async with Client(server) as client:
+        assert (await client.call_tool("spill_read")).data == "the mounted server's own"
+    assert caplog.text.count("another prefix") == 1
+
+
+async def test_a_mounted_server_s_read_back_tools_do_not_bypass_authorize(make_server, events):
+    server = make_server(authorize=lambda session, info: False)
+    server.mount(make_server())
+    async with Client(server) as client:
+        await client.call_tool("log")
+        with pytest.raises(ToolError, match="expired"):
+            await client.call_tool("spill_read", {"locator": events[0].refs[0].locator})
+
+
 async def test_later_middleware_sees_the_read_back_calls(make_server):
     class Closed(Middleware):
         async def on_call_tool(self, context, call_next):

@@ -20,6 +20,7 @@ try:
     from fastmcp.server.dependencies import get_context
     from fastmcp.server.middleware import CallNext, MiddlewareContext
     from fastmcp.server.middleware.tool_injection import ToolInjectionMiddleware
+    from fastmcp.server.providers import Provider
     from fastmcp.server.providers.addressing import parse_hashed_backend_name
     from fastmcp.server.sessions import current_principal
     from fastmcp.tools import Tool, ToolResult
@@ -132,7 +133,13 @@ class SpillMiddleware(ToolInjectionMiddleware):
 
     async def _give_way(self, ctx: Context) -> None:
         """Withdraw any read-back tool whose name the server uses, since an injected tool would hide it."""
-        taken = [name for name in self._read_back if await ctx.fastmcp.local_provider.get_tool(name)]
+        taken = []
+        for name, ours in self._read_back.items():
+            # The base class's lookup covers mounted servers, and leaves out what we inject.
+            theirs = await Provider.get_tool(ctx.fastmcp, name)
+            # A mounted server's own read-back tools stay hidden, or calls would bypass our `authorize`.
+            if theirs and theirs.description != ours.description:
+                taken.append(name)
         if taken:
             free = {tool.name for tool in self._adapter.definitions(taken)}
             self._read_back = {name: tool for name, tool in self._read_back.items() if name in free}
