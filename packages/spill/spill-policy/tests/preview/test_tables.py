@@ -231,3 +231,9 @@ def test_a_row_that_names_an_exception_is_shown(preview):
     rows = [f"{n},worker,step {n} is done\n" for n in range(3000)]
     rows[900] = "900,worker,NullPointerException in Cart\n"
     assert rows[900] in preview("id,source,message\n" + "".join(rows))
+
+
+def test_capitals_in_a_comment_are_no_header(draw):
+    grammar = "# node ::=\n#   ALIAS\n" + "#   | tag content\n" * 60 + "class Parser:\n"
+    code = "".join(f"    def parse_{n}(self):\n        return self.tokens[{n}]\n" for n in range(300))
+    assert draw(grammar + code).kind == "source"

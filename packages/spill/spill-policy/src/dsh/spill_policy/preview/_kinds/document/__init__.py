@@ -35,7 +35,8 @@ _SENTENCE = re.compile(
 )
 # What only source code has at the start of a line. It may hold a whole manual in a comment or a string.
 _CODE = re.compile(
-    rb"#!/|#\[=*\[|#(?:include|define|if)\b|/\*|//[/! ]|r?\"\"\"(?!\")|=(?:head\d|cut)|[\w-]+: [|>]-? *$"
+    rb"#!/|#\[=*\[|#(?:include|define|if)\b|/\*|//[/! ]|r?(?:\"{3}(?!\")|'{3}(?!'))"
+    rb"|=(?:head\d|cut)|[\w-]+: [|>]-? *$"
     rb"|(?:def|class|function|sub) \w+.*[:{] *$|(?:package|use) \S+;|from \S+ import |import [\w.]+ *$"
 )
 # A line that speaks of an error, and does not report one.

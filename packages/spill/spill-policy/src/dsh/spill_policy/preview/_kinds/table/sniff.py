@@ -133,7 +133,8 @@ def _aligned(content: Content, header: str, below: list[str]) -> Aligned | None:
         has_values = any(row[right.start() : right.end()].strip() for row in rows)
         if len(gap) > 1 or rule or (blanks[cut] >= 0.6 * len(rows) and has_values):
             cuts.append(cut)
-    is_sure = bool(rule) or header.isupper()
+    is_comment = header.startswith("#") and rows[0].startswith("#")
+    is_sure = not is_comment and (bool(rule) or header.isupper())
     if len(cuts) + 1 < (2 if is_sure else _LEAST_COLUMNS):
         return None
     form = Aligned(cuts)
