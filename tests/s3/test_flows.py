@@ -118,7 +118,7 @@ class ScriptedChat(BaseChatModel):
 @pytest.mark.parametrize("sync", [True, False], ids=["invoke", "ainvoke"])
 async def test_a_langchain_agent_spills_and_searches(store, sync):
     agent = create_agent(ScriptedChat(), [fetch_log], middleware=[SpillMiddleware(SpillPolicy(store))])
-    prompt = {"messages": "What does row 20123 hold?"}
+    prompt = {"messages": "Go through it."}
     state = agent.invoke(prompt) if sync else await agent.ainvoke(prompt)
     assert ROW in state["messages"][-1].content
 
@@ -132,7 +132,7 @@ async def test_a_pydantic_ai_agent_spills_and_searches(store):
         return ModelResponse(parts=[ToolCallPart(*call) if call else TextPart(results[-1])])
 
     agent = Agent(FunctionModel(model), tools=[fetch_log], capabilities=[SpillCapability(SpillPolicy(store))])
-    assert ROW in (await agent.run("What does row 20123 hold?")).output
+    assert ROW in (await agent.run("Go through it.")).output
 
 
 @pytest.mark.usefixtures("environment")

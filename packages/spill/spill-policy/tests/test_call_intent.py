@@ -1,5 +1,6 @@
 import dataclasses
 import io
+import itertools
 import logging
 import pickle
 
@@ -8,7 +9,9 @@ import pytest
 from dsh.spill_policy import SpillPolicy, ToolCall
 
 WANTED = "line 9000 recalibrates the flux capacitor"
-BIG = "".join(f"line {number}\n" for number in range(1, 20_001)).replace("line 9000\n", f"{WANTED}\n")
+# Among lines that are all alike, an odd one would be shown with no intent.
+FILLER = itertools.cycle(["waits", "moves a crate", "is checked by the night shift", "rests for now", "hums"])
+BIG = "".join(f"{WANTED}\n" if n == 9000 else f"line {n} {next(FILLER)}\n" for n in range(1, 20_001))
 WORDS = "hunter2secret: where is the flux capacitor recalibrated?"
 INTENTS = [{"task": WORDS}, {"reason": WORDS}, {"arguments": {"query": {"text": [WORDS]}}}]
 
