@@ -1,6 +1,5 @@
 import dataclasses
 import io
-import itertools
 import logging
 import pickle
 
@@ -9,9 +8,9 @@ import pytest
 from dsh.spill_policy import SpillPolicy, ToolCall
 
 WANTED = "line 9000 recalibrates the flux capacitor"
-# Among lines that are all alike, an odd one would be shown with no intent.
-FILLER = itertools.cycle(["waits", "moves a crate", "is checked by the night shift", "rests for now", "hums"])
-BIG = "".join(f"{WANTED}\n" if n == 9000 else f"line {n} {next(FILLER)}\n" for n in range(1, 20_001))
+# This is prose. In a log, a line that is unlike the others would be shown with no intent.
+FILLER = "This is line {} of the story, and it is much like the one before it."
+BIG = "".join(f"{WANTED if number == 9000 else FILLER.format(number)}\n" for number in range(1, 20_001))
 WORDS = "hunter2secret: where is the flux capacitor recalibrated?"
 INTENTS = [{"task": WORDS}, {"reason": WORDS}, {"arguments": {"query": {"text": [WORDS]}}}]
 

@@ -259,3 +259,13 @@ def test_a_traceback_with_no_failure_word_is_found_in_a_long_log(preview):
 
 def test_device_strings_and_eight_bit_controls_are_not_shown(preview):
     assert preview("\x1b[1ma\x1bP1$r\x1b\\b\x9bc\n" + passes(500)).startswith("abc\n")
+
+
+def test_a_failed_event_in_a_stream_of_events_is_shown(preview):
+    names = [str(n).translate(str.maketrans("0123456789", "aeioulmnst")) for n in range(1200)]
+    states = ["failed" if n == 600 else "ok" for n in range(1200)]
+    events = (
+        f'event: update\ndata: {{"job": "{a}", "state": "{b}"}}\n\n'
+        for a, b in zip(names, states, strict=True)
+    )
+    assert '{"job": "maa", "state": "failed"}' in preview("".join(events))

@@ -21,7 +21,7 @@ _LEADING = re.compile(rf"\ufeff?\s*+\{{((?:{_MEMBER},)*)")
 _TRAILING = re.compile(rf"((?>(?:,{_MEMBER})+))\}}\s*\Z")
 _BATCH_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\[(?=\s*+\{)")
 # A string may lack its closing quote, so that a broken line is still scanned only once.
-_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(?P<open>[\[{]++)|(?P<close>[\]}]++)|(?P<comma>,)')
+_TOKEN = re.compile(rb'"(?>[^"\\]++|\\.)*+"?|(?P<open>[\[{]++)|(?P<close>[\]}]++)|(?P<comma>,)')
 
 
 def parse(line: bytes) -> Any:

@@ -24,7 +24,7 @@ from dsh.spill_agents._readback.query.pitfalls import pitfalls
 _HALF = r"\\u[dD][89abAB]..(?!\\u[dD][c-fC-F])"
 # An object or an array, and not the `[INFO]`, `[2/9]` or `[12:00:01]` that starts a log.
 _JSON_START = re.compile(
-    r"""\s*+(?:\[\s*+)*+(?:\{\s*+(?:["}]|\Z)|(?<=[\[\s])(?:"|(?:-?[0-9.eE+]++|true|false|null)\s*+,))"""
+    r"""\s*+(?>\[\s*+)*+(?:\{\s*+(?:["}]|\Z)|(?<=[\[\s])(?:"|(?:-?[0-9.eE+]++|true|false|null)\s*+,))"""
 )
 _TABBED_ROW = re.compile(r"[^\s{\[][^\t\n]*+\t")
 

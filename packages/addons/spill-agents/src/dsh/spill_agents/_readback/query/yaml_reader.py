@@ -14,7 +14,7 @@ import yaml
 
 from dsh.spill_agents._readback import wording
 
-_START = re.compile(r"(?:[ \t]*+(?:#.*+)?+\r?\n)*+ *+(?:(---|%YAML)|-\s|[^\s:][^:\n]{0,200}+:\s)")
+_START = re.compile(r"(?>[ \t]*+(?>#.*+)?+\r?\n)*+ *+(?:(---|%YAML)|-\s|[^\s:][^:\n]{0,200}+:\s)")
 _FENCED = re.compile(r"\s*+```ya?ml[ \r]*+\n(.*\n)```\s*+", re.DOTALL)
 _NAME = re.compile(r"[^\W\d][\w./-]*")
 # Aliases may make the text this many times longer, or this long if that is more.

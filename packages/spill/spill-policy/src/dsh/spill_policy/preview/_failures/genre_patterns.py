@@ -6,6 +6,7 @@ from dsh.spill_policy.preview._failures.patterns import any_of
 
 # Marks that a running program leaves, and that source and prose seldom hold.
 LOG_MARK = any_of(
+    r'data: ?\{"',  # server-sent events
     r'#\d+ (?:\d+\.\d+ |\[|DONE|CACHED)|.* HTTP/[\d.]{1,3}" \d{3} ',
     r"\W{0,2}(?:INFO|DEBUG|TRACE|WARN(?:ING)?|ERROR|FATAL|PASS(?:ED)?|FAIL(?:ED)?)\b(?! *[=,.(])",
     r"\S+(?::\d+|\(\d+,\d+\)):? (?:fatal error|error|warning|note)\b|(?:error|warning)(?:\[\w+\])?: ",

@@ -19,7 +19,7 @@ _MOST_READABLE = 2
 # The control characters that no terminal output has.
 _CONTROLS = bytes(set(range(32)) - set(b"\a\b\t\n\v\f\r\x1b"))
 _OTHERS = bytes(set(range(256)) - set(_CONTROLS))
-_BASE64 = re.compile(rb"(?:[\w+/-]*+={0,2}\r?\n)?(?:[\w+/-]{60,}+={0,2}\r?\n)*+[\w+/-]*+={0,2}\s*")
+_BASE64 = re.compile(rb"(?:[\w+/-]*+={0,2}\r?\n)?(?>[\w+/-]{60,}+={0,2}\r?\n)*+[\w+/-]*+={0,2}\s*")
 _BASE64_START = re.compile(rb"[\w+/-]{60}")
 _MIXED_CASE = re.compile(rb"[a-z][A-Z]|AAAA")
 _MARKUP = re.compile(rb"[{<]|\[[\"']")

@@ -14,9 +14,9 @@ _LEAD_REACH = 1500
 
 # A fence with what it holds, a heading with hashes, or an underline.
 _MARK = re.compile(
-    rb"\n(?:[ ]{0,8}(?P<fence>```+|~~~+(?=[ ]?\w))[^`\n]*+(?:\n(?![ ]{0,12}(?P=fence)).*+)*+(?:\n.*+)?"
+    rb"\n(?:[ ]{0,8}(?P<fence>```+|~~~+(?=[ ]?\w))[^`\n]*+(?>\n(?![ ]{0,12}(?P=fence)).*+)*+(?:\n.*+)?"
     rb"|(?P<hashes>#{1,6})[ ]++(?P<title>\S.*+)"
-    rb"|(?P<rule>(?P<sign>[-=~^*\"'+#])(?P=sign){2,}+)[ ]*+(?=\n))"
+    rb"|(?P<rule>(?P<sign>[-=~^*\"'+#])(?>(?P=sign)){2,}+)[ ]*+(?=\n))"
 )
 # A paragraph that is not a directive, a tag, a table, a comment, a quotation, a badge or a link's target.
 _PROSE = re.compile(

@@ -22,33 +22,33 @@ _PASSAGE_BYTES = 400
 
 # Up to a few lines may come first, such as an HTTP response's headers.
 _HTML = re.compile(
-    rb"(?:[^<\n]{0,400}\n){0,40}+[^<\n\"'`]{0,80}+(?:<\?xml[^>]*+>\s*+|<!--(?s:.*?)-->\s*+){0,4}+"
+    rb"(?>[^<\n]{0,400}\n){0,40}+[^<\n\"'`]{0,80}+(?><\?xml[^>]*+>\s*+|<!--(?s:.*?)-->\s*+){0,4}+"
     rb"<(?:!doctype html|html|head|body|meta|div|main|article|section|h1|p(?=>.*</p>\s*<)|table)[\s>]",
     re.IGNORECASE,
 )
 _MARKDOWN = re.compile(rb"\n#{1,3} \S.*\n ?\n")
 _HIDDEN = re.compile(
-    rb"<(?:(script|style|svg|template|title)\b(?![^<>]*/>)(?:[^<]++|<(?!/\1))*+(?:<[^<>]*+>)?"
-    rb"|!--(?:[^-]++|-(?!->))*+(?:-->)?)",
+    rb"<(?:(script|style|svg|template|title)\b(?![^<>]*/>)(?>[^<]++|<(?!/\1))*+(?:<[^<>]*+>)?"
+    rb"|!--(?>[^-]++|-(?!->))*+(?:-->)?)",
     re.IGNORECASE,
 )
-_HEADING = re.compile(rb"<[hH]([1-6])\b[^<>]*+>((?:[^<]++|<(?!/?[hH][1-6])){0,200}+)(?:</[hH]\d>)?")
+_HEADING = re.compile(rb"<[hH]([1-6])\b[^<>]*+>((?>[^<]++|<(?!/?[hH][1-6])){0,200}+)(?:</[hH]\d>)?")
 _TITLE = re.compile(rb"<title\b[^<>]*+>([^<]*+)", re.IGNORECASE)
 _BLOCK = re.compile(rb"<(?:p|div|li|tr|br|hr|d[dt]|pre|h\d|section|article|main|blockquote|option)\b", re.I)
 # The first group marks a tag that starts a block, and the second one that parts words.
 _TAG = re.compile(
     rb"(?:(" + _BLOCK.pattern + rb")|(</?(?:t[dh]|button|label)\b|</a(?=><a))|<[/!?]?+[a-z])"
-    rb"(?:[^<>\"=]++|=\"[^\"<]*+\"|[\"=])*+>?",
+    rb"(?>[^<>\"=]++|=\"[^\"<]*+\"|[\"=])*+>?",
     re.IGNORECASE,
 )
 _MASKS = {1: b"\x01", 2: b" ", None: b""}
-_LINK = re.compile(rb"<(a|button|option)\b[^<>]*+>(?:[^<]++|<(?!/\1>|\1\b))*+", re.IGNORECASE)
+_LINK = re.compile(rb"<(a|button|option)\b[^<>]*+>(?>[^<]++|<(?!/\1>|\1\b))*+", re.IGNORECASE)
 # In masked text, \x01 stands where a block starts. A passage takes 60 bytes of text, and then goes on to the
 # end of its block or sentence, or after 240 more to the end of a word.
 _PASSAGE = re.compile(
-    rb"[^\0\x01\s](?:[\0\x01\s]*+[^\0\x01\s]){0,60}+"
-    rb"(?:\0*+(?!(?<=[.?!])\s|(?<=\xe3\x80\x82))[^\0\x01]){0,240}+"
-    rb"(?:(?<!\xe3\x80\x82)[^\0\x01\s]){0,30}+[\x80-\xbf]*+"
+    rb"[^\0\x01\s](?>[\0\x01\s]*+[^\0\x01\s]){0,60}+"
+    rb"(?>\0*+(?!(?<=[.?!])\s|(?<=\xe3\x80\x82))[^\0\x01]){0,240}+"
+    rb"(?>(?<!\xe3\x80\x82)[^\0\x01\s]){0,30}+[\x80-\xbf]*+"
 )
 
 

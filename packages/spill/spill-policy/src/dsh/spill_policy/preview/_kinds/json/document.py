@@ -19,8 +19,8 @@ _OPENING = re.compile(
     rb"""\{\s*+(?:["'}]|\d++:)|\[\s*+(?:[\[{("'\]]|(?:-?\d[\d.eE+-]*+|true|false|null)\s*+,|\w++\(\w++=)"""
 )
 # A string that holds JSON, or lines of text.
-_STRING = re.compile(EMBEDDED.pattern + rb'|"(?:[^"\\\n]|\\[^n])*+\\n')
-_SPACE = re.compile(rb"(?:\s|\xef\xbb\xbf)*+")
+_STRING = re.compile(EMBEDDED.pattern + rb'|"(?>[^"\\\n]|\\[^n])*+\\n')
+_SPACE = re.compile(rb"(?>\s|\xef\xbb\xbf)*+")
 _REST_OF_LINE = re.compile(rb"[^\n]*+")
 _ENDS_VALUE = re.compile(rb"[ \t\r]*+(?:[\n{\[]|\Z)")
 _LAST_BRACKET = re.compile(rb"[\]}]\W*\Z")

@@ -18,7 +18,7 @@ from dsh.spill_policy.preview._kinds.json.values import Fields, Items, Long, Ste
 RUN = 4096
 WINDOW = 64 * 1024
 """A larger value is never parsed at once."""
-EMBEDDED = re.compile(rb'"(?:\[(?:\s|\\n)*+)?(?:\{(?:\s|\\n)*+)?(?<!")\\"')
+EMBEDDED = re.compile(rb'"(?:\[(?>\s|\\n)*+)?(?:\{(?>\s|\\n)*+)?(?<!")\\"')
 """The start of a string that holds JSON."""
 
 _KEPT_BYTES = 512 * 1024  # parsed values may take forty times their stored size
@@ -27,7 +27,7 @@ _MOST_DEPTH = 100
 _STRING_START = 2048
 _HALF_ESCAPE = re.compile(rb"\\+(?:[uUx][0-9a-fA-F]{0,8})?\Z")
 # What follows the comma before a member: its indent and, if it is an object, its first key.
-_BOUNDARY = re.compile(rb""",(?:\s|\\n){0,80}+(?:\{[^:{}]{0,120}:|\\?["'\[]|)""")
+_BOUNDARY = re.compile(rb""",(?>\s|\\n){0,80}+(?:\{[^:{}]{0,120}:|\\?["'\[]|)""")
 _MOST_MISSES = 3
 # Work is counted in bytes of plain JSON that could be parsed in the same time.
 _STEP_COST, _MEMBER_COST = 2000, 30

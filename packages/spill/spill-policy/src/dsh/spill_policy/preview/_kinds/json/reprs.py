@@ -9,12 +9,12 @@ import re
 
 _PLACE = "\0"  # where a string stood; a repr always escapes this character
 _WORDS = {"True": "true", "False": "false", "None": "null", "nan": "NaN", "inf": "Infinity"}
-_STRING = re.compile(r"""('[^'\\]*+(?:\\.[^'\\]*+)*+'|"[^"\\]*+(?:\\.[^"\\]*+)*+")""")
+_STRING = re.compile(r"""('[^'\\]*+(?>\\.[^'\\]*+)*+'|"[^"\\]*+(?>\\.[^"\\]*+)*+")""")
 _ESCAPE = re.compile(r"""\\(?:x[0-9a-f]{2}|U00[01][0-9a-f]{5}|[\\'])|"|\\(?=")""")
 _TOKEN = re.compile(
     r"""(?P<key>-?[\w.]++)[=:]
     |(?P<record>[\w.]++\((?=\w++=))
-    |(?P<other>[\w.]++\((?:[^()]++|\([^()]*+\))*+\)|<[^<>]*+>)
+    |(?P<other>[\w.]++\((?>[^()]++|\([^()]*+\))*+\)|<[^<>]*+>)
     |(?P<word>[\w.]++)
     |,?\)|\(""",
     re.VERBOSE,

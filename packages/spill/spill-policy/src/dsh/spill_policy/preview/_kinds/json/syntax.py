@@ -17,7 +17,7 @@ DECODER = json.JSONDecoder(parse_float=str.encode, parse_int=str.encode, parse_c
 
 _PATTERN_DEPTH = 32  # a value that is nested deeper is walked like a large one
 _LOOKS_LIKE_PYTHON = re.compile(
-    rb"""(?:[^"'TFN]++|"[^"]*+"|(?!True|False|None)[TFN])*+(?:'|True|False|None)"""
+    rb"""(?>[^"'TFN]++|"[^"]*+"|(?!True|False|None)[TFN])*+(?:'|True|False|None)"""
 )
 
 
@@ -39,10 +39,10 @@ class Syntax:
         special = openers + closers + re.escape(b"".join(strings))
         inner = b"(?!)"
         for _ in range(_PATTERN_DEPTH):
-            inner = rb"[%s](?:[^%s]++|%s|%s|%s)*+[%s]" % (openers, special, string, inner, blank, closers)
-        member = rb"(?:[^%s,]++|%s|%s|%s)++(?:,|(?=[%s]))" % (special, string, inner, blank, closers)
-        self.space = re.compile(rb"(?:%s)*+" % blank)
-        self.key = re.compile(rb"(%s|[-\w.]++)(?:%s)*+:(?:%s)*+" % (string, blank, blank))
+            inner = rb"[%s](?>[^%s]++|%s|%s|%s)*+[%s]" % (openers, special, string, inner, blank, closers)
+        member = rb"(?>[^%s,]++|%s|%s|%s)++(?:,|(?=[%s]))" % (special, string, inner, blank, closers)
+        self.space = re.compile(rb"(?>%s)*+" % blank)
+        self.key = re.compile(rb"(%s|[-\w.]++)(?>%s)*+:(?>%s)*+" % (string, blank, blank))
         self.container = re.compile(inner)
         self.member = re.compile(member)
         """One item of an array, or one key with its value, and the comma after it."""
@@ -58,7 +58,7 @@ class Syntax:
 
 
 def _body(quote: bytes) -> bytes:
-    return rb"[^%s\\\0-\x1f]*+(?:\\.[^%s\\\0-\x1f]*+)*+" % (quote, quote)
+    return rb"[^%s\\\0-\x1f]*+(?>\\.[^%s\\\0-\x1f]*+)*+" % (quote, quote)
 
 
 # The patterns take milliseconds to compile, so each syntax is made when it is first needed.
@@ -69,7 +69,7 @@ def plain() -> Syntax:
 
 @cache
 def escaped() -> Syntax:
-    body = rb'(?:[^"\\]++|\\\\(?:\\.|[^"\\])|\\[^"\\])*+'
+    body = rb'(?>[^"\\]++|\\\\(?:\\.|[^"\\])|\\[^"\\])*+'
     return Syntax({b'\\"': body}, lambda text: DECODER.decode(f'"{text}"'), blank=rb"\s|\\[nrt]")
 
 

@@ -22,7 +22,7 @@ _FILE = (
 _CONTEXT = rb"[^\n:]*\.[a-z]+-(?![\w./-]*\.\w+:)|[^\s:]*[A-Za-z]-\d+-[^\s:/]*\s"
 _COUNTED = rb"[^\n:/(]++(?::\d+|\(\d+ match(?:es)?\)) ?"
 _BRANCH = rb"(?:(?:\xe2\x94\x9c|\xe2\x94\x94)\xe2\x94\x80\xe2\x94\x80|[|`]--) "
-_TRUNK = rb"(?:\xe2\x94\x82|\xc2\xa0|[ ]|\|(?!-))*+"
+_TRUNK = rb"(?>\xe2\x94\x82|\xc2\xa0|[ ]|\|(?!-))*+"
 _LONG_FORMAT = re.compile(
     rb"[-a-z][-rwxsStT]{9}\S? .*? (?:\d\d:\d\d(?::\S+ [-+]\d{4})?|\w{3} +\d\d? +\d{4}) "
 )
@@ -47,8 +47,8 @@ class Form:
     repeats_key = True
     """Whether each line names its folder or file."""
     pattern = re.compile(
-        rb"^(?:((?:[A-Za-z]:)?[^\s:/\\<]*+[/\\](?:(?:[^\n:/\\]|:\S)*+[/\\](?! ?\n)){0,64}+)"
-        rb"(?:[^\n:/\\]++|:[^\s\d])*+[/\\]? ?\n(?:\1[^\n:/\\]++[/\\]? ?\n)*+|(?:[^\s:/\\<]++ ?\n)++)",
+        rb"^(?:((?:[A-Za-z]:)?[^\s:/\\<]*+[/\\](?>(?>[^\n:/\\]|:\S)*+[/\\](?! ?\n)){0,64}+)"
+        rb"(?>[^\n:/\\]++|:[^\s\d])*+[/\\]? ?\n(?>\1[^\n:/\\]++[/\\]? ?\n)*+|(?>[^\s:/\\<]++ ?\n)++)",
         re.MULTILINE,
     )
     filler = re.compile(rb"\s*$")
@@ -89,7 +89,7 @@ class _Folders(_Sections):
     """`ls -R`, short or long."""
 
     pattern = re.compile(
-        rb"^(?:([^\s:]++(?:/[^\n:]*+)?): ?\n|(?=[^\s:]))(?:(?!.*: |.*:$)\S.*\n)*+(?<=\n)", re.MULTILINE
+        rb"^(?:([^\s:]++(?:/[^\n:]*+)?): ?\n|(?=[^\s:]))(?>(?!.*: |.*:$)\S.*\n)*+(?<=\n)", re.MULTILINE
     )
     _entries = re.compile(rb"^(?!total [\d.]+[KMG]? ?$|.*: ?$|(?:.* )?\.\.?/? ?$)\S", re.MULTILINE)
 
@@ -107,7 +107,7 @@ class _Branches(Form):
     repeats_key = False
 
     pattern = re.compile(
-        rb"^(" + _TRUNK + rb")" + _BRANCH + rb"(.*\n(?:\1" + _BRANCH + rb".*\n)*+)", re.MULTILINE
+        rb"^(" + _TRUNK + rb")" + _BRANCH + rb"(.*\n(?>\1" + _BRANCH + rb".*\n)*+)", re.MULTILINE
     )
     filler = re.compile(rb"\s*$|\d+ director(?:y|ies)|\S+ ?$")
     _start = re.compile(_TRUNK + _BRANCH + rb"(?:\[[^\]]*\]  )?")
@@ -138,7 +138,7 @@ class _Branches(Form):
 class _Bullets(_Branches):
     """A nested list whose folders end with a slash, as some agents' tools write."""
 
-    pattern = re.compile(rb"^( *+)- (.*\n(?:\1- .*\n)*+)", re.MULTILINE)
+    pattern = re.compile(rb"^( *+)- (.*\n(?>\1- .*\n)*+)", re.MULTILINE)
     filler = re.compile(rb"\s*$")
     _start = re.compile(rb" *+- ")
     _indent = 2
@@ -150,7 +150,7 @@ class _Hits(Form):
     has_hits = True
     pattern = re.compile(
         rb"^(?!" + _CONTEXT + rb")(" + _FILE + rb"):(?!//)"
-        rb"(?:\d+:.*\n(?:\1(?::|-\d+-).*\n|-- ?\n)*+|.*\n(?:\1[:-].*\n|-- ?\n)*+)",
+        rb"(?:\d+:.*\n(?>\1(?::|-\d+-).*\n|-- ?\n)*+|.*\n(?>\1[:-].*\n|-- ?\n)*+)",
         re.MULTILINE,
     )
     filler = re.compile(rb"\s*$|--|" + _CONTEXT + rb"|[^\s:]*/[^\s:]*-")
@@ -167,7 +167,7 @@ class _Counts(Form):
     """`file:12` as from `grep -c`, or `file (12 matches)`. Files with no hit are counted, but not offered."""
 
     pattern = re.compile(
-        rb"^((?:[^\n:/]*+/)*+)" + _COUNTED + rb"\n(?:\1" + _COUNTED + rb"\n)*+", re.MULTILINE
+        rb"^((?>[^\n:/]*+/)*+)" + _COUNTED + rb"\n(?>\1" + _COUNTED + rb"\n)*+", re.MULTILINE
     )
 
     def entry(self, key: bytes, line: bytes) -> bytes:
@@ -178,7 +178,7 @@ class _LongPaths(Form):
     """`find -ls`, and `ls -l` of whole paths."""
 
     pattern = re.compile(
-        rb"^%s((?:[^\n/>]*+/)*+).*\n(?:%s\1[^\n/>]++(?:>.*)?\n)*+" % (_LONG_COLUMNS, _LONG_COLUMNS),
+        rb"^%s((?>[^\n/>]*+/)*+).*\n(?>%s\1[^\n/>]++(?:>.*)?\n)*+" % (_LONG_COLUMNS, _LONG_COLUMNS),
         re.MULTILINE,
     )
     _columns = re.compile(_LONG_COLUMNS)
@@ -191,7 +191,7 @@ class _LongPaths(Form):
 class Sizes(Form):
     """A number and a path, as from `du` and `wc`."""
 
-    pattern = re.compile(rb"^()(?:" + _SIZED + rb"(?:[^\s:/]*+/[^\n\t:]*+|\S++ ?)\n)++", re.MULTILINE)
+    pattern = re.compile(rb"^()(?>" + _SIZED + rb"(?:[^\s:/]*+/[^\n\t:]*+|\S++ ?)\n)++", re.MULTILINE)
 
 
 class _HitsUnderFiles(_Sections):
@@ -199,7 +199,7 @@ class _HitsUnderFiles(_Sections):
 
     has_hits = True
     pattern = re.compile(
-        rb"^(?:(?!\d+[:-])(" + _PATH + rb"(?<! )) ?\n)?(?:\d+[:-].*\n(?:-- ?\n)?)++", re.MULTILINE
+        rb"^(?:(?!\d+[:-])(" + _PATH + rb"(?<! )) ?\n)?(?>\d+[:-].*\n(?:-- ?\n)?)++", re.MULTILINE
     )
     filler = re.compile(rb"\s*$|--")
     _entries = re.compile(rb"^\d+:", re.MULTILINE)
@@ -223,7 +223,7 @@ _SIGNS: tuple[tuple[type[Form], re.Pattern[bytes]], ...] = (
     (Sizes, re.compile(rb"(?:\n" + _SIZED + rb"[^\s:/]*+(?:/|\.[a-z]).*){5}")),
     (_Bullets, re.compile(rb"\A(?:\n.*){0,3}?\n- [^\s:]*/ ?(?:\n +- [^\n:]+(?=\n)){4}")),
     (_HitsUnderFiles, re.compile(rb"\n[^\s:]*[./][^\s:]* ?\n\d+[:-]")),
-    (_Counts, re.compile(rb"(?:\n(?=[^\s:]*[./])(?:[^\n:/]*+/)*+" + _COUNTED + rb"(?=\n)){5}")),
+    (_Counts, re.compile(rb"(?:\n(?=[^\s:]*[./])(?>[^\n:/]*+/)*+" + _COUNTED + rb"(?=\n)){5}")),
     (_Hits, re.compile(rb"\n(?!/[/*])(?:[A-Za-z]:)?[^\s:./\\]*+[./\\][^\n:]*+:")),
     (Form, re.compile(rb"(?:\n(?!/[/*])(?:[A-Za-z]:)?[^\s:/\\<]*+[/\\].*){3}")),
 )

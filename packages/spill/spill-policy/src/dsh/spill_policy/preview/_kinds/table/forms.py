@@ -42,12 +42,12 @@ class Delimited(Form):
     def __init__(self, delimiter: str, width: int = 0) -> None:
         self.name, self.delimiter, self.width = wording.delimited(delimiter), delimiter, width
         mark = re.escape(delimiter)
-        quoted = rf' *+"((?:[^"]++|"")*+)" *+(?={mark}|\r?$)'
+        quoted = rf' *+"((?>[^"]++|"")*+)" *+(?={mark}|\r?$)'
         self._cell = re.compile(rf"{mark}(?:{quoted}|([^{mark}]*+))")
         cell = rf"(?:{quoted}|[^{mark}\n]*+)"
-        self._row = re.compile(rf"{cell}(?:{mark}{cell})*+\r?", re.MULTILINE)
-        open_cell = r' *+"(?:[^"]++|"")*+\Z'
-        self._is_unfinished = re.compile(rf"(?:(?!{open_cell}){cell}{mark})*+{open_cell}").match
+        self._row = re.compile(rf"{cell}(?>{mark}{cell})*+\r?", re.MULTILINE)
+        open_cell = r' *+"(?>[^"]++|"")*+\Z'
+        self._is_unfinished = re.compile(rf"(?>(?!{open_cell}){cell}{mark})*+{open_cell}").match
 
     def are_rows(self, lines: list[str]) -> Iterable[object]:
         # A spreadsheet writes an empty row as delimiters alone.

@@ -34,9 +34,9 @@ _NOT_A_NAME = re.compile(
     r"^\W*\d[\d\W]*[a-zA-Z]{0,2}$|\d\d:\d\d|[={}\x1b]|^(?:use|import|from|package) \S|^[^(]*\)|\([^)]*$"
 )
 _GO_TEST = re.compile(r"(?:ok  |\?   |FAIL)\t")
-_ALIGNED_HEADER = re.compile(r" *+(?:(?:[%#]|\d?[^\W\d])[-\w%/().#]*+(?: ++|\r?$)){2,}+$")
+_ALIGNED_HEADER = re.compile(r" *+(?>(?:[%#]|\d?[^\W\d])[-\w%/().#]*+(?: ++|\r?$)){2,}+$")
 # A first line that may be a table's, so that long rows are worth a larger sample.
-_BARE_CELLS = re.compile(rb"[^\n\t,;|]*+(?:[\t,;|](?! )[^\n\t,;|]*+)++\n")
+_BARE_CELLS = re.compile(rb"[^\n\t,;|]*+(?>[\t,;|](?! )[^\n\t,;|]*+)++\n")
 _OPEN_BRACKET = re.compile(r"[\[({][^\[\](){}]{0,200}+\Z")
 _AMOUNT = re.compile(r"\d[\d.,]*+[A-Za-z%]{0,2}|-")
 _WORD = re.compile(r"\S+")

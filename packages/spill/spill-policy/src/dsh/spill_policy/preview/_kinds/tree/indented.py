@@ -19,18 +19,18 @@ _DRAWING = re.compile(rb"\xe2\x94[\x80-\xbf]|\xc2\xa0")
 # The items of a YAML list may stand at the same indent as their key. Comments belong to the node above.
 # A closing bracket is no node.
 _NODE = re.compile(
-    rb"^( *+)(?:(- .*+\n)(?:\1 .*+\n| *+(?:#.*+)?\n)*+"
-    rb"|((?!--- *\n|```|[\]})]++[,;]? *\n)[^\s#].*+\n)(?:\1(?: |- ).*+\n| *+(?:#.*+)?\n)*+)",
+    rb"^( *+)(?:(- .*+\n)(?>\1 .*+\n| *+(?:#.*+)?\n)*+"
+    rb"|((?!--- *\n|```|[\]})]++[,;]? *\n)[^\s#].*+\n)(?>\1(?: |- ).*+\n| *+(?:#.*+)?\n)*+)",
     re.MULTILINE,
 )
-_DOCUMENT = re.compile(rb"(?:--- *+\n)?(?: *+(?:#.*+)?\n)*+(?!--- *\n)(.*+\n)(?:(?!--- *\n).*+\n)*+")
+_DOCUMENT = re.compile(rb"(?:--- *+\n)?(?> *+(?:#.*+)?\n)*+(?!--- *\n)(.*+\n)(?>(?!--- *\n).*+\n)*+")
 _SECOND_DOCUMENT = re.compile(rb"\n--- *+\n\s*+\S")
-_PREAMBLE = re.compile(rb"(?:(?:[#%].*+|---|) *+\n)*+")
+_PREAMBLE = re.compile(rb"(?>(?:[#%].*+|---|) *+\n)*+")
 _NAME = re.compile(rb"^( *+)(?:name|title|id): +\S.*\n", re.MULTILINE | re.IGNORECASE)
 _KIND = re.compile(rb"^kind: .*", re.MULTILINE)
 _TEXT_BLOCK = re.compile(rb"[|>][-+]?\d? *\n")
 
-_KEY = rb"(?:[\w$@/.<-][\w$@/.{}<+-]*+(?::[\w/.-]++)*+(?: [A-Za-z][\w-]*+){0,3}|\"[^\"]*+\"|'[^']*+'):(?= |$)"
+_KEY = rb"(?:[\w$@/.<-][\w$@/.{}<+-]*+(?>:[\w/.-]++)*+(?: [A-Za-z][\w-]*+){0,3}|\"[^\"]*+\"|'[^']*+'):(?= |$)"
 # An item of a list, a node with an id as browser tools write it, or a key.
 _ENTRY = re.compile(
     rb" *+(?P<item>(?:- +|-$)+|(?P<id>uid=\S+ |\[\w*\d+\] ))?(?P<key>"
@@ -38,7 +38,7 @@ _ENTRY = re.compile(
     + rb")?(?(item)|(?(key)|(?!)))(?P<value>.*)"
 )
 _ASIDE = re.compile(rb"\s*(?:$|#|---|```)")
-_BRANCH = re.compile(rb"\n(?:[ ]|\xe2\x94\x82|\xc2\xa0)*+\xe2\x94[\x9c\x94]\xe2\x94\x80")
+_BRANCH = re.compile(rb"\n(?>[ ]|\xe2\x94\x82|\xc2\xa0)*+\xe2\x94[\x9c\x94]\xe2\x94\x80")
 
 
 def form_of(opening: bytes) -> str | None:
