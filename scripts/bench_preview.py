@@ -1,11 +1,11 @@
 """What a preview costs, beside `json.loads` of a 10 MB array of small records.
 
-    uv run --group peers python scripts/bench_preview.py [--quick] [--only WORD]
+    uv run --group peers python scripts/bench_preview.py [--memory] [--only WORD]
 
 Each text goes through `preview_text` at the default cap, with an intent of one sentence and with none. The
-yardstick and the previews run in turns, and the least processor time of each is compared. Memory is what
-Python allocates beyond the text at 100 MB, by tracemalloc. A log must show the failure in its middle, or the
-run stops. `--quick` leaves out the memory.
+yardstick and the previews run in turns, and the least processor time of each is compared. A log must show
+the failure in its middle, or the run stops. `--memory` measures instead what Python allocates beyond the text
+at 100 MB, by tracemalloc, which takes ten minutes or more.
 """
 
 import argparse
@@ -47,7 +47,7 @@ def peak_mib(text: str) -> float:
         tracemalloc.stop()
 
 
-def kind_row(name: str, text: str, yardstick: str, quick: bool) -> list[str]:
+def kind_row(name: str, text: str, yardstick: str) -> list[str]:
     if FAILURE in text and FAILURE not in preview_text(text, max_bytes=CAP, intent=INTENT):
         raise SystemExit(f"the preview of {name} misses the failure")
     seconds = least_seconds(
@@ -58,9 +58,7 @@ def kind_row(name: str, text: str, yardstick: str, quick: bool) -> list[str]:
         }
     )
     ratios = [f"{seconds[each] / seconds['loads']:.2f}" for each in ("blind", "intent")]
-    make = {**LOGS, **OTHERS}[name]
-    memory = "" if quick else f"{peak_mib(make(100 * MB)):.1f}"
-    return [name, f"{seconds['intent'] * 1000:.0f}", *ratios, "1" if name in LOGS else "3", memory]
+    return [name, f"{seconds['intent'] * 1000:.0f}", *ratios, "1" if name in LOGS else "3"]
 
 
 def awkward_row(name: str) -> list[str]:
@@ -130,27 +128,27 @@ def long_intent_ratio() -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--memory", action="store_true")
     parser.add_argument("--only", default="", metavar="WORD", help="the rows whose name holds this")
     options = parser.parse_args()
     print_machine()
+    texts = {name: make for name, make in {**LOGS, **OTHERS}.items() if options.only in name}
+    if options.memory:
+        peaks = ([name, f"{peak_mib(make(100 * MB)):.1f}"] for name, make in texts.items())
+        print_table(("100 MB of", "MiB (target 32)"), peaks)
+        return
     yardstick = "[" + repeat(lambda n: record(n) + ",", 10 * MB) + "null]"
     print_table(
-        ("10 MB of", "with intent (ms)", "no intent", "with intent", "target", "MiB at 100 MB (target 32)"),
-        [
-            kind_row(name, make(10 * MB), yardstick, options.quick)
-            for name, make in {**LOGS, **OTHERS}.items()
-            if options.only in name
-        ],
+        ("10 MB of", "with intent (ms)", "no intent", "with intent", "target"),
+        (kind_row(name, make(10 * MB), yardstick) for name, make in texts.items()),
     )
     print_table(
         ("seconds a MB (target 0.2)", "250 KB", "1 MB", "4 MB"),
-        [awkward_row(name) for name in AWKWARD if options.only in name],
+        (awkward_row(name) for name in AWKWARD if options.only in name),
     )
     if options.only in "ranking":
-        print_table(
-            ("ranking 100 KB (ms)", "ours", "rank_bm25", "bm25s", "all of find_passages"), ranking_rows()
-        )
+        header = ("ranking 100 KB (ms)", "ours", "rank_bm25", "bm25s", "all of find_passages")
+        print_table(header, ranking_rows())
         print(f"\nA 1 MB intent takes {long_intent_ratio():.2f} times as long as a 10 KB one.")
 
 

@@ -9,6 +9,7 @@ import statistics
 import time
 import tracemalloc
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from itertools import chain
 
 from dsh.spill import CallId, SaveTextSpill, SessionId, SpillOwner, SpillSource
 from dsh.spill_policy import ToolCall
@@ -89,5 +90,5 @@ def print_machine() -> None:
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a Markdown table."""
     print()
-    for row in (header, ["---"] * len(header), *rows):
+    for row in chain([header, ["---"] * len(header)], rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
