@@ -102,7 +102,8 @@ async def in_a_crowded_root(folder: Path) -> list[list[str]]:
     filler = LocalSpillStore(folder / "crowded")
     for session in range(CROWD // 100):
         await asyncio.gather(*(filler.save_text(request("x" * 100, str(session))) for _ in range(100)))
-    await asyncio.to_thread(os.sync)
+    if sys.platform != "win32":
+        await asyncio.to_thread(os.sync)
     saved = request(sample_log(100_000))
 
     async def timed(store: LocalSpillStore, count: int) -> list[float]:
