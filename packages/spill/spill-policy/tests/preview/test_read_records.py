@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -71,7 +72,8 @@ def test_quoted_cells_of_any_size_are_read_as_the_csv_module_wrote_them():
 
 
 def test_a_dump_with_no_header_gets_numbered_columns():
-    rows = sqlite3.connect(":memory:").execute("values (1, 'a', 'failed'), (2, 'b', 'ok'), (3, 'c', 'ok')")
+    with closing(sqlite3.connect(":memory:")) as database:
+        rows = database.execute("values (1, 'a', 'failed'), (2, 'b', 'ok'), (3, 'c', 'ok')").fetchall()
     _, records = read("".join("|".join(map(str, row)) + "\n" for row in rows))
     assert records[0] == {"column1": 1, "column2": "a", "column3": "failed"}
 
