@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -21,6 +22,8 @@ def run(tmp_path_factory):
         (root / name).write_text(f"start:\nconnect(1)\n\n\n\n\n    connect({last})\nend\n")
 
     def run(command):
+        if sys.platform == "win32":
+            pytest.skip("needs the POSIX programs; find and tree are others on Windows")
         if not shutil.which(command.split()[0]):
             pytest.skip(f"{command.split()[0]} is missing")
         return subprocess.check_output(command.split(), cwd=root, stdin=subprocess.DEVNULL, encoding="utf-8")
